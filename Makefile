@@ -1,0 +1,41 @@
+# Every target sets up what it needs, given python3 (3.11 or newer) and make.
+PYTHON ?= python3
+VENV ?= .venv
+BIN = $(abspath $(VENV))/bin
+
+.PHONY: demo test lint docs bench clean
+
+demo: $(VENV)/.dev
+	rm -rf .demo
+	cd examples/baseline && SOTLOG=1 SOTLOG_DIR=../../.demo SOTLOG_RUN=baseline "$(BIN)/python" train.py
+	cd examples/regressed && SOTLOG=1 SOTLOG_DIR=../../.demo SOTLOG_RUN=regressed "$(BIN)/python" train.py
+	"$(BIN)/sotlog" query "top subgraphs by opnum" --store .demo
+	"$(BIN)/sotlog" diff baseline regressed --store .demo
+
+test: $(VENV)/.dev
+	"$(BIN)/python" -m pytest
+
+lint: $(VENV)/.dev
+	"$(BIN)/ruff" check .
+	"$(BIN)/ruff" format --check .
+	"$(BIN)/mypy"
+	"$(BIN)/lint-imports" --no-cache
+
+# Rewrites the reference pages from schemas/ and queries/.
+docs: $(VENV)/.dev
+	"$(BIN)/python" docs/generate.py
+
+bench: $(VENV)/.bench
+	"$(BIN)/python" -m benchmarks $(ONLY)
+
+clean:
+	rm -rf "$(VENV)" .demo
+
+$(VENV)/.dev: pyproject.toml sotlog.pth
+	$(PYTHON) -m venv "$(VENV)"
+	"$(BIN)/python" -m pip install --quiet --editable ".[dev]"
+	touch $@
+
+$(VENV)/.bench: $(VENV)/.dev
+	"$(BIN)/python" -m pip install --quiet --editable ".[dev,bench]"
+	touch $@

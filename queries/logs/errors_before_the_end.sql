@@ -1,0 +1,16 @@
+-- The last warnings and errors, newest first.
+--
+-- phrase: errors before the end
+-- phrase: last errors
+-- phrase: errors
+-- phrase: what went wrong
+-- limit: 20
+-- column time: when
+-- column level: warning, error or critical
+-- column file: the file of the call
+-- column line: its line
+-- column message: the message
+SELECT run, rank, time, level, file, line, message
+FROM logs
+WHERE level IN ('warning', 'error', 'critical')
+ORDER BY time DESC, seq DESC

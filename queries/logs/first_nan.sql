@@ -1,0 +1,14 @@
+-- The first log calls with a NaN or an infinity in a field.
+--
+-- phrase: first nan
+-- phrase: nan logs
+-- limit: 5
+-- column step: the step
+-- column file: the file of the call
+-- column line: its line
+-- column message: the message
+-- column fields: its fields
+SELECT run, rank, step, file, line, message, fields
+FROM logs
+WHERE fields LIKE '%"NaN"%' OR fields LIKE '%Infinity"%'
+ORDER BY time, seq

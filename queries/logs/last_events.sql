@@ -1,0 +1,11 @@
+-- What happened last, newest first.
+--
+-- phrase: last events
+-- phrase: what happened last
+-- limit: 20
+-- column time: when
+-- column kind: the kind of event
+-- column summary: one line about it
+SELECT run, rank, time, kind, summary
+FROM events
+ORDER BY time DESC, seq DESC

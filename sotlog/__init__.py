@@ -1,0 +1,43 @@
+"""A flight recorder and SQL database for Python JIT compilers."""
+
+# Exports resolve on first use: a training process must not load DuckDB, nor a reader structlog.
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from sotlog.api.blocks import span as span
+    from sotlog.api.blocks import verbosity as verbosity
+    from sotlog.api.calls import emit as emit
+    from sotlog.api.calls import enabled as enabled
+    from sotlog.api.calls import step as step
+    from sotlog.api.logger import get_logger as get_logger
+    from sotlog.boot import configure as configure
+    from sotlog.core.errors import SotlogError as SotlogError
+    from sotlog.store import Store as Store
+    from sotlog.store import open as open
+
+_HOMES = {
+    "SotlogError": "core.errors",
+    "Store": "store",
+    "configure": "boot",
+    "emit": "api.calls",
+    "enabled": "api.calls",
+    "get_logger": "api.logger",
+    "open": "store",
+    "span": "api.blocks",
+    "step": "api.calls",
+    "verbosity": "api.blocks",
+}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'sotlog' has no attribute {name!r}")
+    from sotlog.core.untraced import Untraced
+
+    with Untraced():
+        module = __import__(f"sotlog.{_HOMES[name]}", fromlist=[name])
+    export = globals()[name] = getattr(module, name)
+    return export
+
+
+def __dir__() -> list[str]:
+    return sorted(_HOMES)

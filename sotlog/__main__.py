@@ -1,0 +1,5 @@
+"""`python -m sotlog`."""
+
+from sotlog.cli.main import main
+
+main()

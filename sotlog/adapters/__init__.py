@@ -1,0 +1,1 @@
+"""Hooks that turn what other libraries do into events."""

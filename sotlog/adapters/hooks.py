@@ -1,0 +1,69 @@
+"""Watches calls of a framework's functions without changing what they do."""
+
+import contextlib
+import functools
+from collections.abc import Callable, Generator, Iterator
+from typing import Any, NamedTuple
+
+from sotlog.recording.recorder import recorder
+from sotlog.recording.session import session
+
+
+class Outcome(NamedTuple):
+    result: Any
+    error: BaseException | None
+
+
+# Takes the arguments of the call, and yields to let it happen. Returning early skips the rest.
+Watch = Generator[None, Outcome, None]
+
+
+@contextlib.contextmanager
+def contained(what: str) -> Iterator[None]:
+    """A failure in this block is reported, and does not reach the program."""
+    try:
+        yield
+    except Exception as error:
+        recorder.report_failure(what, error)
+
+
+def watch(owner: Any, name: str, watcher: Callable[..., Watch]) -> None:
+    """Replace `owner.name` with a function that runs the watcher around it."""
+    what = f"the hook on {owner.__name__}.{name}"
+    with contained(what):
+        setattr(owner, name, _watched(getattr(owner, name), watcher, what))
+
+
+def _watched(
+    original: Callable[..., Any], watcher: Callable[..., Watch], what: str
+) -> Callable[..., Any]:
+    def finish(watching: Watch, outcome: Outcome) -> None:
+        try:
+            watching.send(outcome)
+        except StopIteration:
+            pass
+        except Exception as error:
+            recorder.report_failure(what, error)
+
+    @functools.wraps(original)
+    def wrapper(*args: Any, **kwargs: Any) -> Any:
+        watching = None
+        if session.run:
+            try:
+                watching = watcher(*args, **kwargs)
+                next(watching, None)
+            except Exception as error:
+                recorder.report_failure(what, error)
+        try:
+            result = original(*args, **kwargs)
+        except BaseException as error:
+            # The traceback that the user reads is the one they would get without sotlog.
+            error.__traceback__ = error.__traceback__ and error.__traceback__.tb_next
+            if watching:
+                finish(watching, Outcome(None, error))
+            raise
+        if watching:
+            finish(watching, Outcome(result, None))
+        return result
+
+    return wrapper

@@ -1,0 +1,87 @@
+"""Records what a program logs through structlog, however it is configured.
+
+Each bound logger's processor chain is read through a tap. The tap sees the event as the
+renderer does, after the program's own processors have added to it, redacted or dropped it.
+It is not on the stack while they run, so those that look for the caller still find it.
+"""
+
+import logging
+import sys
+from collections.abc import Iterable, Iterator
+from types import FrameType
+from typing import Any
+
+import structlog
+from structlog.typing import Processor
+
+from sotlog.core.untraced import Untraced
+from sotlog.recording.messages import expand_exception, level_name, site_at
+from sotlog.recording.origins import origin_of
+from sotlog.recording.recorder import recorder
+from sotlog.recording.session import session
+
+# These have columns of their own.
+_REDUNDANT_KEYS = ("level", "timestamp", "logger", "_record", "_from_structlog")
+
+
+class _TappedChain:
+    def __init__(self, processors: Iterable[Processor]) -> None:
+        self.processors = processors
+
+    def __iter__(self) -> Iterator[Processor]:
+        seen: list[Any] = []
+
+        def tap(logger: Any, method: str, event: Any) -> Any:
+            if isinstance(event, dict):
+                seen[:] = logger, method, dict(event)  # Renderers take the dict apart.
+            return event
+
+        for processor in self.processors:
+            yield tap
+            yield processor
+        if not seen:
+            yield tap
+        # Not reached if a processor drops the event.
+        if seen:
+            with Untraced():
+                _record(*seen)
+
+
+def install() -> None:
+    def get_chain(logger: Any) -> Any:
+        processors = vars(logger)["_processors"]
+        is_logging = sys._getframe(1).f_code.co_name == "_process_event"
+        return _TappedChain(processors) if is_logging and session.run else processors
+
+    def set_chain(logger: Any, processors: Iterable[Processor]) -> None:
+        vars(logger)["_processors"] = processors
+
+    structlog.BoundLoggerBase._processors = property(get_chain, set_chain)  # type: ignore[assignment]
+
+
+def _caller() -> FrameType:
+    # An async method runs the chain on another thread, and leaves its caller here.
+    frame: FrameType = structlog.contextvars._ASYNC_CALLING_STACK.get(sys._getframe(3))
+    while frame.f_back and frame.f_globals.get("__name__", "").startswith("structlog."):
+        frame = frame.f_back
+    return frame
+
+
+def _record(logger: Any, method: str, event: dict[str, Any]) -> None:
+    try:
+        level = level_name(method)
+        name = event.get("logger")
+        if isinstance(logger, logging.Logger):
+            name = logger.name
+            if not logger.isEnabledFor(logging.getLevelNamesMapping().get(level.upper(), 50)):
+                return
+        fields = {key: value for key, value in event.items() if key not in _REDUNDANT_KEYS}
+        # EventRenamer moves the message, by convention to one of these.
+        key = next((key for key in ("event", "message", "msg") if key in fields), "")
+        message = fields.pop(key, None)
+        expand_exception(fields, fields.pop("exc_info", None))
+        name = name if isinstance(name, str) else None
+        site = site_at(origin_of(_caller()), "structlog", name, level)
+        recorder.log(site, message, fields)
+    except Exception as error:
+        recorder.report_failure("recording a structlog call", error)

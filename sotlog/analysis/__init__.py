@@ -1,0 +1,1 @@
+"""Questions about runs: SQL, phrases and the diff."""

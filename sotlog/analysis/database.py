@@ -1,0 +1,123 @@
+"""Read-only SQL over a set of runs."""
+
+import contextlib
+import json
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import duckdb
+
+from sotlog.core import schema
+from sotlog.core.errors import SotlogError
+from sotlog.core.schema import Table
+from sotlog.storage.engine import connect, identifier, literal, struct_of, typed
+from sotlog.storage.runs import OpenRun
+
+_STORED = re.compile(r"\bstored\.(\w+)")
+_READS_CATALOG = re.compile(r"information_schema|duckdb_|sqlite_|pg_|\bshow\b|\bquery\w*\s*\(")
+
+
+@contextlib.contextmanager
+def sql_errors() -> Iterator[None]:
+    """DuckDB raises while planning and also while rows are read."""
+    try:
+        yield
+    except duckdb.PermissionException:
+        raise SotlogError("SQL can read the store's tables, and no other file.") from None
+    except duckdb.CatalogException as error:
+        first_line = str(error).partition("\n")[0]
+        raise SotlogError(f"{first_line} `sotlog schema` lists the tables.") from None
+    except duckdb.Error as error:
+        raise SotlogError(str(error).strip()) from None
+
+
+class Database:
+    def __init__(self, runs: Sequence[OpenRun], scratch: Path) -> None:
+        self.runs = runs
+        self._connection = connect(scratch)
+        self._created: set[str] = set()
+        # Single files, since SQL could write into an allowed folder.
+        files = [
+            path
+            for run in runs
+            for table in {table for part in run.parts for table in part.summary["tables"]}
+            for path in run.files(table)
+        ]
+        self._connection.execute(
+            f"CREATE SCHEMA stored; SET allowed_paths = {literal(files)}; "
+            "SET enable_external_access = false; SET lock_configuration = true"
+        )
+
+    def close(self) -> None:
+        self._connection.close()
+
+    def select(self, sql: str) -> duckdb.DuckDBPyRelation:
+        with sql_errors():
+            statements = self._connection.extract_statements(sql)
+            if len(statements) != 1 or statements[0].type != duckdb.StatementType.SELECT:
+                raise SotlogError("a query is one SELECT statement. SQL cannot change the store.")
+            # Making a view reads files, so only those are made that the text may mean.
+            text = sql.lower()
+            words = set(re.findall(r"\w+", text))
+            for name in schema.table_names():
+                if name in words or _READS_CATALOG.search(text):
+                    self._create_table(schema.table(name))
+            return self._connection.sql(sql)
+
+    def rows(self, sql: str) -> list[dict[str, Any]]:
+        relation = self.select(sql)
+        with sql_errors():
+            return [dict(zip(relation.columns, row, strict=True)) for row in relation.fetchall()]
+
+    def _create_table(self, table: Table) -> None:
+        if table.internal or table.name in self._created:
+            return
+        if table.name == "runs":
+            source = self._runs_sql(table)
+        elif table.name == "events":
+            source = _events_sql()
+        else:
+            source = table.view or f"FROM stored.{table.name}"
+        for name in _STORED.findall(source) if table.name != "runs" else ():
+            self._create_stored(schema.table(name))
+        columns = ", ".join(identifier(column.name) for column in table.columns)
+        self._create_view(table.name, f"SELECT {columns} FROM ({source})")
+
+    def _create_stored(self, table: Table) -> None:
+        if f"stored.{table.name}" in self._created:
+            return
+        # The empty row set supplies the columns that no file has.
+        source = f"SELECT {typed(table.stored_columns, {})} WHERE false"
+        if files := [path for run in self.runs for path in run.files(table.name)]:
+            options = "union_by_name = true, hive_partitioning = false"
+            source += f" UNION ALL BY NAME FROM read_parquet({literal(files)}, {options})"
+        self._create_view(f"stored.{table.name}", source)
+
+    def _create_view(self, name: str, source: str) -> None:
+        self._connection.execute(f"CREATE VIEW {name} AS {source}")
+        self._created.add(name)
+
+    def _runs_sql(self, table: Table) -> str:
+        columns = [
+            column._replace(type="int") if column.type == "time" else column
+            for column in table.columns
+        ]
+        rows = literal(json.dumps([run.row() for run in self.runs]))
+        parsed = f"json_transform({rows}, {literal(f'[{struct_of(columns)}]')})"
+        return (
+            "SELECT * REPLACE (make_timestamptz(started // 1000) AS started) "
+            f"FROM (SELECT unnest({parsed}, recursive := true))"
+        )
+
+
+def _events_sql() -> str:
+    common = [*schema.common_columns("run"), *schema.common_columns("event")]
+    stamps = ", ".join(identifier(column.name) for column in common)
+    selects = [
+        f"SELECT {stamps}, '{kind}' AS kind, "
+        f"split_part({table.summary}, chr(10), 1) AS summary FROM stored.{table.name}"
+        for kind, table in schema.kinds().items()
+    ]
+    return " UNION ALL ".join(selects) + " ORDER BY run_id, process, seq"

@@ -1,0 +1,45 @@
+"""Folds the rows that ranks have in common, so that 64 ranks do not repeat each one."""
+
+import re
+
+from sotlog.analysis.database import Database
+from sotlog.storage.engine import identifier
+
+# These are measured, and so differ between ranks that are alike.
+_MEASURED = re.compile(r"DOUBLE|FLOAT|TIMESTAMP.*")
+
+
+def finished_sql(database: Database, sql: str, limit: int | None) -> str:
+    """The SQL of a phrase, with its `rank` column folded away and its rows limited.
+
+    In a distributed run, `ranks` says how many ranks gave a row and `first_rank` names one.
+    A measured column holds its highest value.
+    """
+    relation = database.select(sql)
+    types = dict(zip(relation.columns, map(str, relation.types), strict=True))
+    source, select = f"(\n{sql}\n)", "*"
+    if types.pop("rank", None) and types:
+        if sum(len(run.ranks) for run in database.runs) <= 1:
+            select = "* EXCLUDE (rank)"
+        else:
+            source = f"({_folded(source, types)})"
+    elif limit is None:
+        return sql
+    return f"SELECT {select} FROM {source}" + ("" if limit is None else f"\nLIMIT {limit}")
+
+
+def _folded(source: str, types: dict[str, str]) -> str:
+    keys = [identifier(name) for name, kind in types.items() if not _MEASURED.fullmatch(kind)]
+    columns = [
+        name if name in keys else f"max({name}) AS {name}" for name in map(identifier, types)
+    ]
+    # Equal rows of one rank stay apart: each is matched with its like on the other ranks.
+    return f"""
+SELECT {", ".join(columns)}, count(rank) AS ranks, min(rank) AS first_rank
+FROM (
+    SELECT *, row_number() OVER (PARTITION BY {", ".join(["rank", *keys])} ORDER BY _row) AS _copy
+    FROM (SELECT *, row_number() OVER () AS _row FROM {source})
+)
+GROUP BY {", ".join([*keys, "_copy"])}
+ORDER BY min(_row)
+"""

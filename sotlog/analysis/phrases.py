@@ -1,0 +1,182 @@
+"""Turns a phrase into a query. The same words always give the same query, or an error."""
+
+import difflib
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from sotlog.analysis.catalog import NamedQuery
+from sotlog.core import schema
+from sotlog.core.errors import SotlogError
+from sotlog.core.schema import Column, Table
+from sotlog.storage.engine import identifier
+
+TOP_LIMIT = 20
+
+_SQL_START = re.compile(
+    r"""\s*(?: --|/\*|\( | show\s+(?:all\s+)?tables\b
+    | (?:select|with|from|values|describe|summarize|pivot|unpivot|explain|insert|update|delete
+        |drop|create|alter|copy|attach|detach|install|load|pragma|set|reset|call|export|import
+        |truncate|checkpoint|vacuum|use|begin|merge|force)\s )""",
+    re.IGNORECASE | re.VERBOSE,
+)
+_WORD = re.compile(r"(?<![^\W_])-\d+|[^\W_]+|[^\w\s,.?!'\"/-]")
+# Words that never change what is asked.
+_FILLERS = frozenset({"a", "all", "give", "list", "me", "please", "show", "the"})
+# Applied in order, to singular words.
+_SYNONYMS = (
+    (r"op ?num|op ?count|num op|number of op|operator|operation", "op"),
+    (r"sub graph", "subgraph"),
+    (r"graph ?break", "break"),
+    (r"fall back", "fallback"),
+    (r"recompilation", "recompile"),
+    (r"compilation", "compile"),
+    (r"per|sorted by|ordered by|grouped by", "by"),
+    (r"^how many", "count"),
+)
+_UNIT = re.compile(r" (?:ms|s)$")
+
+Key = tuple[str, ...]
+
+
+class Question(NamedTuple):
+    sql: str
+    limit: int | None
+    # The limit is a default, so the user should hear if it cuts rows off.
+    limit_is_default: bool
+
+    @property
+    def is_about_runs(self) -> bool:
+        """Such a phrase reads all runs, where any other reads the latest."""
+        return re.findall(r"(?i)\b(?:FROM|JOIN)\s+(\w+)", self.sql) == ["runs"]
+
+
+def is_sql(text: str) -> bool:
+    return _SQL_START.match(text) is not None
+
+
+def _singular(word: str) -> str:
+    if word.endswith("ies"):
+        return word[:-3] + "y"
+    if word.endswith("sses"):
+        return word[:-2]
+    return word[:-1] if len(word) > 2 and re.search(r"[^s]s$", word) else word
+
+
+def _key(text: str) -> Key:
+    words = [_singular(word) for word in _WORD.findall(text.lower()) if word not in _FILLERS]
+    joined = " ".join(words)
+    for pattern, replacement in _SYNONYMS:
+        joined = re.sub(rf"\b(?:{pattern})\b", replacement, joined)
+    return tuple(joined.split())
+
+
+def _without_number(key: Key) -> tuple[Key, int | None]:
+    """Takes the number out of `top 5 ...`, `last 5 ...` and `5 slowest ...`."""
+    for index, word in enumerate(key[:2]):
+        if word.isdecimal():
+            return key[:index] + key[index + 1 :], min(int(word[:30]), 2**62)
+    return key, None
+
+
+def resolve(text: str, catalog: list[NamedQuery]) -> Question:
+    named: dict[Key, NamedQuery] = {}
+    for query in catalog:
+        for phrase in (*query.phrases, query.name):
+            named.setdefault(_key(phrase), query)
+    whole = _key(text)
+    key, number = (whole, None) if whole in named else _without_number(whole)
+    is_top = key[:1] == ("top",)
+    # "top" may be left out, or put before a phrase that is in order anyway.
+    other_key = key[1:] if is_top else ("top", *key)
+    if query := named.get(key) or named.get(other_key):  # type: ignore[assignment]
+        sql, default = query.sql, query.limit or (TOP_LIMIT if is_top else None)
+    elif found := _table_phrase(key):
+        sql, default = found, TOP_LIMIT if is_top else None
+    else:
+        raise SotlogError(_not_understood(text, catalog))
+    return Question(sql, default if number is None else number, limit_is_default=number is None)
+
+
+def _table_phrase(key: Key) -> str | None:
+    """`[top|count] <table> [by <column>]`, for any table."""
+    verb = key[0] if key[:1] in (("top",), ("count",)) else None
+    table_key, by, column_key = " ".join(key[bool(verb) :]).partition(" by ")
+    names = [name for name in schema.table_names() if _key(name) == tuple(table_key.split())]
+    if not names or (table := schema.table(names[0])).internal:
+        return None
+    scope = "run" if table.per_run else "run, rank"
+    if not by:
+        if verb == "count":
+            return _count_sql(table, scope, None)
+        return None if verb else f"SELECT {_shown(table, scope)}\nFROM {table.name}"
+    column = _column(table, column_key, by_size=verb != "count")
+    if verb == "count" or column.type not in ("int", "float", "time") or not verb:
+        return _count_sql(table, scope, column)
+    order = f"{identifier(column.name)} DESC" + ("" if table.per_run else ", run_id, seq")
+    return f"SELECT {_shown(table, scope, column)}\nFROM {table.name}\nORDER BY {order}"
+
+
+def _column(table: Table, wanted: str, by_size: bool) -> Column:
+    timed = [column for column in table.own_columns if column.name.endswith(("_ms", "_s"))]
+    if by_size and timed and wanted in ("time", "duration"):
+        return timed[0]
+    for column in table.columns:
+        spelled = " ".join(_key(column.name))
+        if wanted in (spelled, _UNIT.sub("", spelled)):
+            return column
+    names = [column.name for column in table.columns]
+    nearest = difflib.get_close_matches(wanted, names, n=3, cutoff=0)
+    phrases = "".join(f"\n  {'top' if by_size else 'count'} {table.name} by {n}" for n in nearest)
+    raise SotlogError(
+        f"{table.name} has no column {wanted!r}. It has {', '.join(names)}.\n"
+        f"The nearest phrases are:{phrases}"
+    )
+
+
+def _shown(table: Table, scope: str, ordered_by: Column | None = None) -> str:
+    columns = [column for column in table.own_columns if not column.bulky]
+    if ordered_by and ordered_by not in columns and ordered_by.name not in scope.split(", "):
+        columns.append(ordered_by)
+    return ", ".join([scope, *(identifier(column.name) for column in columns)])
+
+
+def _count_sql(table: Table, scope: str, column: Column | None) -> str:
+    shown = [] if table.name == "runs" else scope.split(", ")
+    grouped = ["run_id", *shown] if shown else []
+    if column and column.name == "rank":
+        # Under another name, or the ranks would be folded together again.
+        shown = ["run", "rank AS of_rank"]
+    elif column and column.name not in shown:
+        shown.append(identifier(column.name))
+        grouped.append(identifier(column.name))
+    sql = f"SELECT {', '.join([*shown, 'count(*) AS count'])}\nFROM {table.name}"
+    keys = ", ".join(grouped)
+    return f"{sql}\nGROUP BY {keys}\nORDER BY count(*) DESC, {keys}" if grouped else sql
+
+
+def _table_phrases() -> Iterator[str]:
+    for table in schema.public_tables():
+        yield f"count {table.name}"
+        for column in table.own_columns:
+            verb = "top" if column.type in ("int", "float") else "count"
+            yield f"{verb} {table.name} by {column.name}"
+
+
+def _not_understood(text: str, catalog: list[NamedQuery]) -> str:
+    named = [phrase for query in catalog for phrase in query.phrases]
+    by_key: dict[str, str] = {}
+    for phrase in (*named, *_table_phrases()):
+        by_key.setdefault(" ".join(_key(phrase)), phrase)
+    vocabulary = set(" ".join(by_key).split()) | {"opnum", "num", "graph", "per"}
+    unknown = [
+        word
+        for word in _WORD.findall(text)
+        if not word.isdecimal() and not vocabulary.issuperset(_key(word))
+    ]
+    problem = f"no query matches {text[:200]!r}."
+    if unknown:
+        problem = f"did not understand {', '.join(map(repr, unknown[:10]))} in {text[:200]!r}."
+    nearest = difflib.get_close_matches(" ".join(_key(text))[:200], by_key, n=3, cutoff=0)
+    listed = "".join(f"\n  {by_key[key]}" for key in nearest)
+    return f"{problem} The nearest phrases are:{listed}\n`sotlog queries` lists them all."

@@ -1,0 +1,68 @@
+"""`sotlog.span` and `sotlog.verbosity`, which apply to a block or a function."""
+
+import functools
+import inspect
+import time
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from typing import Any, cast
+
+from sotlog.recording.deferred import Function
+from sotlog.recording.recorder import recorder
+from sotlog.recording.session import position, session
+from sotlog.recording.values import described
+
+
+class Span:
+    def __init__(self, name: str, fields: dict[str, object]) -> None:
+        self._name = name
+        self._fields = fields
+        self._entries: list[tuple[tuple[int | None, int], int]] = []
+
+    def __enter__(self) -> None:
+        call, depth = outside = position.get()
+        position.set((call, depth + 1))
+        self._entries.append((outside, time.perf_counter_ns()))
+
+    def __exit__(self, error_type: type[BaseException] | None, *_: object) -> None:
+        outside, started = self._entries.pop()
+        duration_ms = (time.perf_counter_ns() - started) / 1e6
+        position.set(outside)
+        try:
+            recorder.event(
+                "span",
+                name=self._name,
+                category="user",
+                duration_ms=duration_ms,
+                error=error_type and error_type.__name__,
+                fields=self._fields or None,
+            )
+        except Exception as error:
+            recorder.report_failure("a span", error)
+
+    def __call__(self, function: Function) -> Function:
+        # A span of its own for each call, because calls may overlap in threads and tasks.
+        fresh: Callable[[], Span] = functools.partial(Span, self._name, self._fields)
+
+        async def run_coroutine(*args: Any, **kwargs: Any) -> Any:
+            with fresh():
+                return await function(*args, **kwargs)
+
+        def run(*args: Any, **kwargs: Any) -> Any:
+            with fresh():
+                return function(*args, **kwargs)
+
+        wrapper = run_coroutine if inspect.iscoroutinefunction(function) else run
+        return cast(Function, functools.wraps(function)(wrapper))
+
+
+def span(name: Any, /, **fields: object) -> Any:
+    """Time a block, or each call of a function. The events inside are one level deeper."""
+    if callable(name):  # Used as @sotlog.span, without a name.
+        return Span(getattr(name, "__qualname__", type(name).__name__), fields)(name)
+    return Span(name if type(name) is str else described(name, str), fields)
+
+
+def verbosity(level: int) -> AbstractContextManager[None]:
+    """Set the verbosity inside a block, for this thread or task."""
+    return session.verbosity(level)

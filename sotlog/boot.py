@@ -1,0 +1,127 @@
+"""Switches recording on. `sotlog.pth` calls `start` when the interpreter starts."""
+
+import atexit
+import functools
+import importlib
+import os
+from collections.abc import Callable
+
+from sotlog.adapters.imports import after_import
+from sotlog.core.errors import notify_once
+from sotlog.core.settings import VARIABLES, Settings, read_settings
+from sotlog.core.untraced import Untraced
+from sotlog.recording import paths as _paths  # noqa: F401  (notes the starting directory)
+from sotlog.recording.identity import Run, resolve_run
+from sotlog.recording.session import session
+from sotlog.recording.shutdown import end_recording, watch_exit_status
+
+# Each adapter is installed once the module on the left has been imported.
+_ADAPTERS = (
+    ("logging", "stdlib_logging"),
+    ("structlog", "structlog_events"),
+    ("paddle", "paddle.calls"),
+    ("paddle.jit.sot", "paddle.sot"),
+)
+
+_overrides: dict[str, str] = {}
+# Per variable that was set for children: the value before, and the one set.
+_exported: dict[str, tuple[str | None, str]] = {}
+
+
+@functools.cache
+def start() -> None:
+    """Read the environment and record if it says so. Only the first call does anything."""
+    _never_raise(_apply)
+
+
+def configure(
+    *,
+    enabled: bool | None = None,
+    dir: str | os.PathLike[str] | None = None,
+    run: str | None = None,
+    run_id: str | None = None,
+    level: int | None = None,
+    collect: str | None = None,
+) -> None:
+    """Set what the `SOTLOG*` variables set, and win over them.
+
+    Calls add up. A call with no arguments forgets them all and rereads the environment.
+    Another `dir`, `run` or `run_id` ends the current run and begins a new one.
+    """
+    values = (enabled, dir and os.fspath(dir), run, run_id, level, collect)
+    given = {
+        variable: str(value)
+        for (variable, _), value in zip(VARIABLES.values(), values, strict=True)
+        if value is not None
+    }
+    if not given:
+        _overrides.clear()
+    _overrides.update(given)
+    with Untraced():
+        _never_raise(_apply)
+
+
+def stop() -> None:
+    """Record nothing in this process, and leave its environment as it was given."""
+    _withdraw_exports()
+    session.switch(Settings(), None)
+
+
+def _never_raise(action: Callable[[], None]) -> None:
+    try:
+        action()
+    except Exception as error:
+        notify_once(f"cannot record: {type(error).__name__}: {error}. The program goes on.")
+
+
+def _apply() -> None:
+    _withdraw_exports()
+    environ = {**os.environ, **_overrides}
+    settings = read_settings(environ)
+    run: Run | None = session.run
+    if run is None or not _is_same_run(settings, session.settings):
+        end_recording(exiting=False)
+        run = resolve_run(settings, environ) if settings.enabled else None
+    session.switch(settings, run)
+    _export({**_overrides, **(run.variables() if run else {})})
+    if run:
+        _install()
+
+
+def _is_same_run(new: Settings, old: Settings) -> bool:
+    return new._replace(level=old.level, collect=old.collect) == old
+
+
+def _export(variables: dict[str, str]) -> None:
+    for name, value in variables.items():
+        _exported[name] = os.environ.get(name), value
+        os.environ[name] = value
+
+
+def _withdraw_exports() -> None:
+    while _exported:
+        name, (before, exported) = _exported.popitem()
+        if os.environ.get(name) != exported:
+            continue  # The program has changed it since.
+        if before is None:
+            del os.environ[name]
+        else:
+            os.environ[name] = before
+
+
+@functools.cache
+def _install() -> None:
+    # Registered before the program's own exit handlers, so it runs after them.
+    atexit.register(_never_raise, functools.partial(end_recording, exiting=True))
+    watch_exit_status()
+    for trigger, adapter in _ADAPTERS:
+        install_after_import(trigger, adapter)
+
+
+@functools.cache
+def install_after_import(trigger: str, adapter: str) -> None:
+    def install() -> None:
+        with Untraced():
+            importlib.import_module(f"sotlog.adapters.{adapter}").install()
+
+    after_import(trigger, functools.partial(_never_raise, install))

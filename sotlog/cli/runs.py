@@ -1,0 +1,87 @@
+"""`sotlog runs` and `sotlog show`."""
+
+from collections.abc import Iterator
+from typing import Annotated, Any
+
+import typer
+
+from sotlog.cli import formats
+from sotlog.cli.formats import Format, readable_text, without_empty_columns
+from sotlog.cli.options import RUN_HELP, FormatOption, StoreOption
+from sotlog.cli.table import record_lines
+from sotlog.core.text import counted
+from sotlog.store import Store
+
+_BRIEF = "run_id, run, started, status, nullif(lost_events, 0) AS lost_events, command"
+_SECTIONS = {
+    "errors": "Last warnings and errors",
+    "unfinished_compiles": "Failed and unfinished compiles",
+    "break_sites": "Graph breaks",
+    "recompiles": "Recompiles",
+    "fallbacks": "Fallbacks",
+    "subgraphs": "Subgraphs by time",
+}
+
+
+def runs(store: StoreOption = None, format: FormatOption = Format.TABLE) -> None:
+    """List the runs, oldest first."""
+    is_brief = format is Format.TABLE
+    with Store(store).answering(f"SELECT {_BRIEF if is_brief else '*'} FROM runs") as answer:
+        result = answer.relation.columns, answer.relation.iter_rows()
+        formats.write_rows(*(without_empty_columns(*result) if is_brief else result), format)
+
+
+def show(
+    run: Annotated[str, typer.Argument(help=RUN_HELP)] = "latest",
+    store: StoreOption = None,
+    format: FormatOption = Format.TABLE,
+) -> None:
+    """Show what matters in one run."""
+    overview = Store(store).show(run)
+    if format in (Format.TABLE, Format.MD):
+        formats.write_lines(_overview_lines(overview, as_markdown=format is Format.MD))
+    else:
+        formats.write_rows(list(overview), [list(overview.values())], format)
+
+
+def _facts(run: dict[str, Any]) -> list[tuple[str, str]]:
+    totals = run["totals"]
+    status = run["status"] + (f" with exit code {run['exit_code']}" if run["exit_code"] else "")
+    recorded = [
+        counted(run["events"], "event"),
+        run["lost_events"] and f"{run['lost_events']} lost",
+        run["ranks"] and counted(run["ranks"], "rank"),
+    ]
+    compiled = totals["compile_ms"] is not None or totals["subgraphs"]
+    facts = {
+        "run": f"{run['run']} ({run['run_id']})" if run["run"] else run["run_id"],
+        "status": f"{status} after {run['duration_s']:.1f} s",
+        "started": readable_text(run["started"]),
+        "command": run["command"],
+        "commit": run["git_commit"],
+        "recorded": ", ".join(filter(None, recorded)),
+        "compiled": "nothing",
+    }
+    if compiled:
+        time = f", in {totals['compile_ms']:.0f} ms" if totals["compile_ms"] else ""
+        facts["compiled"] = f"{counted(totals['subgraphs'], 'subgraph')}{time}"
+        facts["problems"] = ", ".join(
+            counted(totals[name], name.replace("_", " ").removesuffix("s"))
+            for name in ("break_sites", "recompiles", "fallbacks")
+        )
+    return [(name, value) for name, value in facts.items() if value]
+
+
+def _overview_lines(overview: dict[str, Any], as_markdown: bool) -> Iterator[str]:
+    width = formats.terminal_width()
+    if as_markdown:
+        yield from (f"- {name}: {formats.markdown_text(text)}" for name, text in _facts(overview))
+    else:
+        yield from record_lines(_facts(overview), width)
+    for key, title in _SECTIONS.items():
+        if rows := overview[key]:
+            table = without_empty_columns(list(rows[0]), [list(row.values()) for row in rows])
+            if as_markdown:
+                yield from ("", f"### {title}", "", *formats.markdown_table(*table))
+            else:
+                yield from ("", title, *formats.text_table(*table, width))

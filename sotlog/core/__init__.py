@@ -1,0 +1,1 @@
+"""What the recording side and the reading side share. Standard library only."""

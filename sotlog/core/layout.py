@@ -1,0 +1,101 @@
+"""The names of things in a store. docs/storage.md describes the format."""
+
+import hashlib
+import json
+import os
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+from sotlog.core.errors import SotlogError
+
+FORMAT_VERSION = 1
+MANIFEST = "run.json"
+JOURNAL = "journal"
+JOURNAL_SUFFIX = ".jsonl"
+TABLES = "tables"
+SUMMARY = "_summary.json"
+
+_PLAIN_ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}")
+_SEGMENT = re.compile(r"((?:r(\d+)-)?(\d+)-[0-9a-f]+)\.\d+")
+
+
+class Manifest(NamedTuple):
+    run_id: str
+    run: str | None
+    started_ns: int
+
+
+class SegmentName(NamedTuple):
+    """Who wrote a segment. It stands in the name, so it survives damage to the content."""
+
+    process: str
+    rank: int | None
+    pid: int
+
+
+def run_folder(store: Path, run_id: str) -> Path:
+    """The folder of a run. No id can name a place outside the store."""
+    if _PLAIN_ID.fullmatch(run_id):
+        return store / run_id
+    return store / hashlib.sha256(run_id.encode()).hexdigest()[:32]
+
+
+def new_process_name(rank: int | None) -> str:
+    # The random part tells apart equal pids on different hosts.
+    prefix = "" if rank is None else f"r{rank}-"
+    return f"{prefix}{os.getpid()}-{os.urandom(4).hex()}"
+
+
+def journal_path(folder: Path, segment: str) -> Path:
+    return folder / JOURNAL / (segment + JOURNAL_SUFFIX)
+
+
+def segment_name(process: str, index: int) -> str:
+    return f"{process}.{index:05}"
+
+
+def writer_of(segment: str) -> SegmentName:
+    match = _SEGMENT.fullmatch(segment)
+    if not match:
+        raise ValueError(f"{segment} is not the name of a segment")
+    return SegmentName(match[1], int(match[2]) if match[2] else None, int(match[3]))
+
+
+def list_segments(folder: Path, part: str) -> list[str]:
+    """The names of the segments under a run's JOURNAL or TABLES."""
+    try:
+        names = [name.removesuffix(JOURNAL_SUFFIX) for name in os.listdir(folder / part)]
+    except FileNotFoundError:
+        return []
+    return sorted(filter(_SEGMENT.fullmatch, names))
+
+
+def create_run(folder: Path, manifest: Manifest) -> None:
+    """Make the store and the run's folder, unless another process already has."""
+    store = folder.parent
+    store.mkdir(parents=True, exist_ok=True)
+    # A folder that already holds the user's files must not be hidden from git.
+    if not any(store.iterdir()):
+        (store / ".gitignore").write_text("*\n")
+    (folder / JOURNAL).mkdir(parents=True, exist_ok=True)
+    if not (folder / MANIFEST).exists():
+        draft = folder / f".{MANIFEST}-{os.urandom(4).hex()}"
+        draft.write_text(json.dumps({"format": FORMAT_VERSION, **manifest._asdict()}) + "\n")
+        draft.replace(folder / MANIFEST)
+
+
+def read_manifest(folder: Path | str) -> Manifest:
+    """Raises FileNotFoundError or NotADirectoryError where the folder is not a run."""
+    with open(os.path.join(folder, MANIFEST), "rb") as file:
+        content = file.read()
+    try:
+        stored = json.loads(content)
+        if stored["format"] > FORMAT_VERSION:
+            raise SotlogError(
+                f"the run in {folder} has format version {stored['format']}, and this sotlog "
+                f"reads up to version {FORMAT_VERSION}. Upgrade sotlog."
+            )
+        return Manifest(stored["run_id"], stored["run"], stored["started_ns"])
+    except (ValueError, KeyError, TypeError) as error:
+        raise SotlogError(f"{MANIFEST} in {folder} is damaged: {error}") from None

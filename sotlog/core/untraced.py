@@ -1,0 +1,23 @@
+"""Keeps sotlog's own work out of a compiler's sight.
+
+A JIT's frame hook skips sotlog's files, but would still translate whatever they call:
+a `repr`, a library function, a module being imported.
+"""
+
+from collections.abc import Callable
+
+# Each function installs a frame hook and returns the previous one. None turns the hook off.
+frame_hook_setters: list[Callable[[object], object]] = []
+
+
+class Untraced:
+    """A block in which no registered compiler traces this thread."""
+
+    __slots__ = ("_previous",)
+
+    def __enter__(self) -> None:
+        self._previous = [(set_hook, set_hook(None)) for set_hook in frame_hook_setters]
+
+    def __exit__(self, *_: object) -> None:
+        for set_hook, hook in self._previous:
+            set_hook(hook)

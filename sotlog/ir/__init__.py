@@ -1,0 +1,1 @@
+"""Parsers of printed IR, and what is derived from them."""

@@ -1,0 +1,44 @@
+"""The IR languages that sotlog parses, and the fingerprint of a parsed program."""
+
+import hashlib
+from collections.abc import Callable, Collection
+from typing import NamedTuple
+
+from sotlog.ir import pir
+from sotlog.ir.model import Op
+
+
+class Dialect(NamedTuple):
+    parse: Callable[[str], list[Op]]
+    # An op's attributes without names, ids and addresses.
+    essential_attributes: Callable[[Op], str]
+    # Ops for inputs and outputs, whose order follows the names of variables.
+    source_ops: Collection[str]
+    output_ops: Collection[str]
+
+
+DIALECTS = {"pir": Dialect(pir.parse, pir.essential_attributes, pir.SOURCE_OPS, pir.OUTPUT_OPS)}
+
+
+def fingerprint(ops: list[Op], dialect: Dialect) -> str:
+    """A hash of the ops with their wiring, constants and types, and of nothing else."""
+    numbers: dict[str, int] = {}
+    lines: list[str] = []
+    # An input enters at its first use, and not where it is printed.
+    unused_sources = {op.results[0]: op for op in ops if op.op in dialect.source_ops and op.results}
+
+    def describe(op: Op) -> str:
+        for operand in op.operands:
+            if operand in unused_sources:
+                lines.append(describe(unused_sources.pop(operand)))
+        operands = [numbers.setdefault(value, len(numbers)) for value in op.operands]
+        for value in (*op.results, *op.region_arguments):
+            numbers.setdefault(value, len(numbers))
+        attributes = dialect.essential_attributes(op)
+        return f"{op.depth} {op.region} {op.op} {operands} {attributes} {op.result_types}"
+
+    for op in ops:
+        if op.op not in dialect.source_ops and op.op not in dialect.output_ops:
+            lines.append(describe(op))
+    outputs = sorted(describe(op) for op in ops if op.op in dialect.output_ops)
+    return hashlib.sha256("\n".join([*lines, *outputs]).encode()).hexdigest()[:16]

@@ -1,0 +1,90 @@
+"""Parses Paddle's PIR prints, and reduces them to what a fingerprint should depend on."""
+
+import re
+
+from sotlog.ir.model import Op
+
+_OP = re.compile(
+    r"""\((?P<results>[^()]*)\)[ ]=[ ]"?(?P<op>[\w.]+(?:\(phi_kernel\))?)"?
+        (?:[ ]*\[id:\d+\])? [ ]* (?:\((?P<operands>[^()]*)\))? (?P<rest>.*)""",
+    re.VERBOSE,
+)
+_VALUE = re.compile(r"%\w+|<<NULL VALUE>>")
+_SYMBOLIC_SHAPES = re.compile(r"\s\{ (\((?:shape\[|\[shape|<<NULL|\)).*) \}\s*$")
+_SIGNATURE = re.compile(r"(?: : \(.*\))? ->(?P<types>[^{}\"]*)$")
+_NESTING = re.compile(r'"[^"]*"|[<\[({]|[>\])}]|,')
+
+# Attributes that name or number things, and say nothing of what is computed.
+_INCIDENTAL = (
+    *("name", "parameter_name", "output_name", "struct_name", "op_callstack", "origin_id"),
+    *("backward_function_id", "sym_shape_str", "symbolic_shape", "chunk_id"),
+)
+_DEVICE_NUMBER = re.compile(r"(Place\(\w+):\d+")
+_ADDRESS = re.compile(r"\b0x[0-9a-f]{6,}")
+SOURCE_OPS = ("builtin.parameter", "pd_op.data", "pd_op.feed", "builtin.constant")
+OUTPUT_OPS = ("builtin.shadow_output", "pd_op.fetch")
+
+
+def split_top_level(text: str) -> tuple[str, ...]:
+    """Split at the commas that stand outside all brackets and quotes."""
+    parts, start, depth = [], 0, 0
+    for match in _NESTING.finditer(text):
+        if match[0] == "," and depth == 0:
+            parts.append(text[start : match.start()])
+            start = match.end()
+        depth += (match[0] in "<[({") - (match[0] in ">])}")
+    return tuple(filter(None, map(str.strip, [*parts, text[start:]])))
+
+
+def _parse_op(match: re.Match[str], depth: int, parent: int | None, region: int) -> Op:
+    rest, shapes, types = match["rest"].removesuffix("{").rstrip(), None, ""
+    if found := _SYMBOLIC_SHAPES.search(rest):
+        rest = rest[: found.start()].rstrip()
+        shapes = ", ".join(shape[1:-1] for shape in split_top_level(found[1])) or None
+    # The signature follows the attributes, whose strings may hold anything.
+    if found := _SIGNATURE.search(rest, rest.rfind("}") + 1):
+        rest, types = rest[: found.start()], found["types"]
+    return Op(
+        op=match["op"],
+        depth=depth,
+        parent=parent,
+        operands=tuple(_VALUE.findall(match["operands"] or "")),
+        results=tuple(_VALUE.findall(match["results"])),
+        result_types=split_top_level(types),
+        attributes=rest.strip().removeprefix("{").removesuffix("}"),
+        symbolic_shape=shapes,
+        region=region,
+    )
+
+
+def parse(text: str) -> list[Op]:
+    ops: list[Op] = []
+    # The ops whose regions are open, and the index of each one's open region.
+    open_regions: list[tuple[int, int]] = []
+    for line in filter(None, map(str.strip, text.split("\n"))):
+        parent, region = open_regions[-1] if open_regions else (None, 0)
+        if match := _OP.fullmatch(line):
+            ops.append(_parse_op(match, len(open_regions), parent, region))
+            if line.endswith("{"):
+                open_regions.append((len(ops) - 1, 0))
+        elif line.startswith("}") and parent is not None:
+            open_regions.pop()
+            if line.endswith("{"):
+                open_regions.append((parent, region + 1))
+            elif found := _SYMBOLIC_SHAPES.search(line):
+                shapes = ", ".join(shape[1:-1] for shape in split_top_level(found[1]))
+                ops[parent] = ops[parent]._replace(symbolic_shape=shapes or None)
+        elif line.startswith("^") and parent is not None:
+            ops[parent] = ops[parent]._replace(region_arguments=tuple(_VALUE.findall(line)))
+        elif line not in ("{", "}") and not line.startswith("^"):
+            ops.append(Op(None, len(open_regions), parent, attributes=line, region=region))
+    return ops
+
+
+def essential_attributes(op: Op) -> str:
+    kept = [
+        attribute
+        for attribute in split_top_level(op.attributes)
+        if attribute.partition(":")[0] not in _INCIDENTAL
+    ]
+    return _ADDRESS.sub("", _DEVICE_NUMBER.sub(r"\1", ",".join(sorted(kept))))

@@ -1,0 +1,1 @@
+"""The append-only files that a process records into."""

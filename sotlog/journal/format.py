@@ -1,0 +1,35 @@
+"""The lines of a journal segment. Each is one JSON value.
+
+    header   {"host": ..., "local": ..., "locked": ...}
+    event    [seq, time_ns, thread, step, call, depth, "kind", {fields}]
+    log      [seq, time_ns, thread, step, call, depth, site, {fields}, "message"]
+    site     [null, null, null, null, null, null, site, {what all its log calls share}]
+    trailer  {"closed": true}
+
+A log line names a numbered site to keep it short. Every segment defines the sites it uses.
+"""
+
+from typing import NamedTuple
+
+TRAILER = b'{"closed":true}\n'
+
+
+class Header(NamedTuple):
+    host: str
+    # Whether the segment was written to a disk of the writer's own machine.
+    local: bool
+    # Whether the writer holds a lock on it.
+    locked: bool
+
+
+class Site(NamedTuple):
+    """The columns of `logs` that are the same for every call from one place."""
+
+    source: str | None
+    logger: str | None
+    level: str | None
+    verbosity: int | None
+    file: str | None
+    line: int | None
+    function: str | None
+    traced: bool = False

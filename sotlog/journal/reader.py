@@ -1,0 +1,60 @@
+"""Reads a segment that may be live, cut short or damaged."""
+
+import json
+import os
+import platform
+from pathlib import Path
+
+from sotlog.journal import filesystem
+from sotlog.journal.format import TRAILER, Header
+
+_CHUNK = 4 << 20
+_LONGEST_HEADER = 4096
+
+
+def is_live(path: Path, pid: int) -> bool:
+    """Whether the segment's writer may still append. In doubt it may, so nothing is lost."""
+    with path.open("rb") as file:
+        try:
+            header = Header(**json.loads(file.readline(_LONGEST_HEADER)))
+        except (ValueError, TypeError):
+            header = Header(host="", local=True, locked=True)
+        same_host = header.host == platform.node()
+        # Written to a local disk and read from one: a container of this kernel, or a copy.
+        lock_is_visible = same_host or (header.local and filesystem.is_local(path))
+        if header.locked and lock_is_visible:
+            locked = filesystem.is_locked(file.fileno())
+            if locked is not None:
+                return locked
+        file.seek(max(0, os.fstat(file.fileno()).st_size - len(TRAILER)))
+        if file.read() == TRAILER:
+            return False
+    return not same_host or _may_be_running(pid)
+
+
+def _may_be_running(pid: int) -> bool:
+    if os.name != "posix":
+        return True
+    try:
+        os.kill(pid, 0)
+    except OSError as error:
+        return not isinstance(error, ProcessLookupError)
+    return True
+
+
+def snapshot(path: Path, copy: Path) -> int:
+    """Copy the segment as it is now, and return a bound on the length of its lines.
+
+    Zero bytes, whether reserved space or damage, become line ends. That way they spoil only
+    the records that they touch.
+    """
+    longest = unbroken = 0
+    with path.open("rb") as source, copy.open("wb") as target:
+        remaining = os.fstat(source.fileno()).st_size
+        while chunk := source.read(min(_CHUNK, remaining)):
+            remaining -= len(chunk)
+            chunk = chunk.replace(b"\0", b"\n")
+            target.write(chunk)
+            unbroken = 0 if b"\n" in chunk else unbroken + len(chunk)
+            longest = max(longest, unbroken)
+    return longest + 2 * _CHUNK

@@ -1,0 +1,1 @@
+"""Inside the training process: from an event to a journal line."""

@@ -1,0 +1,39 @@
+"""Sotlog calls that a compiler should leave out of its trace.
+
+A call of one of these functions inside a compiled function must not break the graph. The
+adapter takes the call out of the trace and hands it to the function's deliverer instead.
+"""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeVar
+
+from sotlog.recording.origins import Origin
+
+
+class Caller(NamedTuple):
+    """Where a call was made, which the stack no longer shows when it is delivered."""
+
+    origin: Origin
+    # Delivered once while compiling, and not each time that the compiled code runs.
+    traced: bool = False
+
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# From a public function to one that takes a Caller and then the same arguments.
+deliverers: dict[Callable[..., Any], Callable[..., None]] = {}
+# Functions without effects, which the compiler may call while tracing and take as constant.
+constants: set[Callable[..., Any]] = set()
+
+
+def delivered_by(deliverer: Callable[..., None]) -> Callable[[Function], Function]:
+    def register(function: Function) -> Function:
+        deliverers[function] = deliverer
+        return function
+
+    return register
+
+
+def constant_while_tracing(function: Function) -> Function:
+    constants.add(function)
+    return function

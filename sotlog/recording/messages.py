@@ -1,0 +1,67 @@
+"""The message and fields of a log call, as every logging library's calls are recorded."""
+
+import re
+import sys
+import traceback
+from collections.abc import Mapping
+from typing import Any
+
+from sotlog.journal.format import Site
+from sotlog.recording.origins import Origin
+from sotlog.recording.values import described, without_tensors
+
+_PERCENT_FIELD = re.compile(r"%%|%(\([^)]*\))?[#0 +-]*\d*(?:\.\d+)?[a-zA-Z]")
+_LEVEL_NAMES = {"exception": "error", "err": "error", "warn": "warning", "fatal": "critical"}
+
+
+def level_name(method: str) -> str:
+    return _LEVEL_NAMES.get(method, "info" if method == "msg" else method)
+
+
+def site_at(origin: Origin, source: str, logger: str | None, level: str) -> Site:
+    return Site(source, logger, level, None, origin.file, origin.line, origin.function)
+
+
+def percent_formatted(message: object, args: Any) -> str:
+    """`message % args` as `logging` does it, but without raising."""
+    template = described(without_tensors(message), str)
+    if not args:
+        return template
+    if isinstance(args, tuple) and len(args) == 1 and isinstance(args[0], Mapping) and args[0]:
+        args = args[0]
+    args = without_tensors(args)
+    try:
+        return str(template % args)
+    except Exception:
+        pass
+    try:  # "%.3f" cannot take the text that stands for a tensor.
+        as_text = _PERCENT_FIELD.sub(
+            lambda m: m[0] if m[0] == "%%" else f"%{m[1] or ''}s", template
+        )
+        return str(as_text % args)
+    except Exception:
+        return f"{template} {described(args)}"
+
+
+def brace_formatted(message: object, args: tuple[Any, ...]) -> str:
+    template = described(without_tensors(message), str)
+    args = without_tensors(args)
+    try:
+        return template.format(*args) if args else template
+    except Exception:
+        return f"{template} {described(args)}"
+
+
+def exception_text(exc_info: object) -> str | None:
+    """The traceback for any value of `exc_info`. It never holds local variables."""
+    if not exc_info and not isinstance(exc_info, BaseException):
+        return None
+    error = exc_info[1] if isinstance(exc_info, tuple) else exc_info
+    if not isinstance(error, BaseException):
+        error = sys.exception()
+    return "".join(traceback.format_exception(error)).rstrip() if error else None
+
+
+def expand_exception(fields: dict[str, Any], exc_info: object) -> None:
+    if text := exception_text(exc_info):
+        fields["exception"] = text

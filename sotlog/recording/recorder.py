@@ -1,0 +1,191 @@
+"""Stamps, encodes and masks events, and hands them to the journal."""
+
+import hashlib
+import itertools
+import operator
+import os
+import threading
+import time
+from collections.abc import Hashable, Mapping
+from typing import Any
+
+import orjson
+
+from sotlog.core.errors import notify_once
+from sotlog.core.untraced import Untraced
+from sotlog.journal.format import Site
+from sotlog.recording import provenance
+from sotlog.recording.identity import Run
+from sotlog.recording.launchers import rank_of
+from sotlog.recording.masking import DIGITS, masker
+from sotlog.recording.output import Output
+from sotlog.recording.session import position, session
+from sotlog.recording.values import array_stand_in, described, plain
+
+# The types passed through get one treatment, in `values`, whichever path an event takes.
+ENCODING = (
+    orjson.OPT_APPEND_NEWLINE
+    | orjson.OPT_PASSTHROUGH_DATACLASS
+    | orjson.OPT_PASSTHROUGH_DATETIME
+    | orjson.OPT_PASSTHROUGH_SUBCLASS
+)
+_MAX_OUTLINES = 4096
+_MAX_OUTLINE_BYTES = 1024
+_MAX_SITES = 20_000
+
+
+class Recording:
+    """What one process has recorded into one run."""
+
+    __slots__ = ("_seen", "_settings", "_site_numbers", "_sites", "counter", "output", "shortcuts")
+
+    def __init__(self, run: Run) -> None:
+        self.output = Output(run, rank_of(os.environ))
+        self.counter = itertools.count()
+        # Callers' own quick keys to site numbers.
+        self.shortcuts: dict[Hashable, Any] = {}
+        self._sites: dict[Site, int] = {}
+        self._site_numbers = itertools.count(1)
+        self._settings: dict[str, str] = {}
+        self._seen: set[Hashable] = set()
+
+    def event(self, kind: str, fields: dict[str, Any]) -> None:
+        self._append(kind, fields, ())
+
+    def log(self, site: Site, message: object, fields: dict[str, Any]) -> None:
+        self._append(self.site_number(site), fields, (message,))
+
+    def settings(self, values: Mapping[str, object]) -> None:
+        """Record those that are new or have changed."""
+        for key, value in values.items():
+            if value is not None and self._settings.get(key) != str(value):
+                self._settings[key] = str(value)
+                self.event("setting", {"key": key, "value": str(value)})
+
+    def text_event(self, kind: str, fields: dict[str, Any]) -> None:
+        """An event with a long `text`, which is left out if this process has stored it before."""
+        fields["hash"] = digest = text_hash(fields["text"])
+        if not self.is_first((kind, digest)):
+            fields["text"] = None
+        self.event(kind, fields)
+
+    def is_first(self, key: Hashable) -> bool:
+        is_new = key not in self._seen
+        self._seen.add(key)
+        return is_new
+
+    def site_number(self, site: Site) -> int:
+        number = self._sites.get(site)
+        if number is None:
+            if len(self._sites) >= _MAX_SITES:  # Generated code can make sites without end.
+                self._sites.clear()
+                self.shortcuts.clear()
+                self.output.preamble.clear()
+            number = next(self._site_numbers)
+            with Untraced():
+                line = orjson.dumps((*[None] * 6, number, plain(site)), None, ENCODING)
+                self.output.preamble.append(line)
+                self.output.append(line)
+            self._sites[site] = number
+        return number
+
+    def _append(self, head: str | int, fields: dict[str, Any], tail: tuple[object, ...]) -> None:
+        stamp = (next(self.counter), time.time_ns(), threading.get_ident(), session.step)
+        self.store((*stamp, *position.get(), head, fields, *tail))
+
+    def store(self, record: tuple[Any, ...]) -> None:
+        """Write a record in the journal's layout, whatever its values are."""
+        with Untraced():
+            line = _encode_as_is(record) or _encode_with_care(record)
+            try:
+                self.output.quick_append(line)
+            except ValueError:
+                self.output.append(line)
+
+
+def text_hash(text: str) -> str:
+    # Of the masked text, or the hash would let a weak password be guessed.
+    return hashlib.sha256(plain(text, is_code=True).encode()).hexdigest()[:16]
+
+
+def _encode_as_is(record: tuple[Any, ...]) -> bytes | None:
+    """The line, if orjson writes the values faithfully and none of them needs masking."""
+    try:
+        line = orjson.dumps(record, array_stand_in, ENCODING)
+    except TypeError:
+        return None
+    outline = line.translate(None, DIGITS)
+    harmless = masker.harmless_outlines
+    if outline in harmless:
+        return line
+    if masker.may_hold_secret(outline):
+        return None
+    # orjson writes NaN and infinity as null, so each null must be accounted for.
+    nulls = outline.count(b"null") - (record[3] is None) - (record[4] is None)
+    if nulls:
+        nones = sum(map(operator.is_, record[7].values(), itertools.repeat(None)))
+        return line if nulls == nones else None
+    if len(outline) <= _MAX_OUTLINE_BYTES:
+        if len(harmless) >= _MAX_OUTLINES:
+            harmless.clear()
+        harmless.add(outline)
+    return line
+
+
+def _encode_with_care(record: tuple[Any, ...]) -> bytes:
+    # What a compiler reports quotes source code and IR. A log call is prose.
+    is_code = isinstance(record[6], str)
+    values = [plain(value, is_code=is_code) for value in record[7:]]
+    return orjson.dumps((*record[:7], *values), None, ENCODING)
+
+
+class Recorder:
+    """Holds the current `Recording`, which begins with the first event."""
+
+    __slots__ = ("_lock", "current")
+
+    def __init__(self) -> None:
+        self.current: Recording | None = None
+        self._lock = threading.RLock()
+
+    def active(self) -> Recording | None:
+        """None while recording is off."""
+        if self.current is None and session.run:
+            with self._lock, Untraced():
+                if self.current is None and (run := session.run):
+                    self.current = recording = Recording(run)
+                    recording.event("process", provenance.describe_process(run.is_top))
+                    recording.settings(provenance.own_settings(session.settings))
+        return self.current
+
+    def event(self, kind: str, /, **fields: object) -> None:
+        if recording := self.active():
+            recording.event(kind, {key: item for key, item in fields.items() if item is not None})
+
+    def log(self, site: Site, message: object, fields: dict[str, Any]) -> None:
+        if recording := self.active():
+            recording.log(site, message, fields)
+
+    def report(self, problem: str, topic: str | None = None) -> None:
+        """A problem of sotlog's own becomes an event and a line on stderr, once."""
+        if notify_once(plain(problem), topic):
+            self.log(Site("recorder", None, "error", None, None, None, None), problem, {})
+
+    def report_failure(self, what: str, error: BaseException) -> None:
+        try:
+            with Untraced():
+                reason = f"{type(error).__name__}: {described(error, str)}"
+                self.report(f"{what} failed, and the program goes on. {reason}", topic=what)
+        except Exception:  # Out of stack or memory, with nowhere left to report it.
+            return
+
+    def leave_parent(self) -> None:
+        """In a forked child: begin a recording of its own at its first event."""
+        inherited, self.current, self._lock = self.current, None, threading.RLock()
+        if inherited:
+            inherited.output.abandon()
+
+
+recorder = Recorder()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=recorder.leave_parent)

@@ -1,0 +1,1 @@
+"""Runs on disk: finding them, and sealing journals into Parquet."""

@@ -1,0 +1,49 @@
+"""DuckDB connections that stay on this machine, and quoting for their SQL."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+import duckdb
+
+from sotlog.core.schema import Column
+
+Connection = duckdb.DuckDBPyConnection
+
+
+def connect(scratch: Path) -> Connection:
+    return duckdb.connect(
+        config={
+            "autoinstall_known_extensions": False,
+            "autoload_known_extensions": False,
+            "python_enable_replacements": False,
+            "temp_directory": str(scratch / "spill"),
+        }
+    )
+
+
+def literal(value: object) -> str:
+    if value is None:
+        return "NULL"
+    if isinstance(value, int | float):
+        return repr(value)
+    if isinstance(value, list | tuple):
+        return f"[{', '.join(map(literal, value))}]"
+    return "'" + str(value).replace("'", "''").replace("\0", "' || chr(0) || '") + "'"
+
+
+def identifier(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
+def struct_of(columns: Iterable[Column]) -> str:
+    """The columns as `json_transform` and `read_json` take them."""
+    return "{" + ", ".join(f'"{column.name}": "{column.sql_type}"' for column in columns) + "}"
+
+
+def typed(columns: Iterable[Column], expressions: dict[str, str]) -> str:
+    """A select list with the columns' names and types. One without an expression is NULL."""
+    return ", ".join(
+        f"CAST({expressions.get(column.name, 'NULL')} AS {column.sql_type}) "
+        f"AS {identifier(column.name)}"
+        for column in columns
+    )

@@ -1,0 +1,66 @@
+"""Replaces closed journal segments by Parquet. Safe to interrupt, and to run twice at once.
+
+A recording process runs this module when it ends: `python -m sotlog.storage.seal RUN_FOLDER`.
+"""
+
+import os
+import random
+import shutil
+import sys
+from pathlib import Path
+
+from sotlog.core import layout
+from sotlog.core.layout import Manifest
+from sotlog.journal.reader import is_live
+from sotlog.storage.convert import convert
+
+
+def _sync(path: Path) -> None:
+    if path.is_dir() and os.name != "posix":
+        return
+    descriptor = os.open(path, os.O_RDONLY if path.is_dir() else os.O_RDWR)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def seal_segment(folder: Path, manifest: Manifest, segment: str) -> None:
+    """The segment must be closed. Its tables appear in one rename, and only then does it go."""
+    journal, tables = layout.journal_path(folder, segment), folder / layout.TABLES
+    sealed = tables / segment
+    if not sealed.exists():
+        # Beside the journal, where a glob over the tables does not find it.
+        draft = journal.with_name(f".{segment}.draft-{os.urandom(4).hex()}")
+        tables.mkdir(exist_ok=True)
+        draft.mkdir()
+        try:
+            convert(journal, layout.writer_of(segment), manifest, draft)
+            for path in (*draft.iterdir(), draft):
+                _sync(path)
+            draft.rename(sealed)
+        except Exception:
+            shutil.rmtree(draft, ignore_errors=True)
+            if not sealed.exists():  # Otherwise another sealer was quicker.
+                raise
+    _sync(tables)
+    for leftover in journal.parent.glob(f".{segment}.draft-*"):
+        shutil.rmtree(leftover, ignore_errors=True)
+    journal.unlink(missing_ok=True)
+
+
+def seal_run(folder: Path) -> None:
+    manifest = layout.read_manifest(folder)
+    segments = layout.list_segments(folder, layout.JOURNAL)
+    # Ranks that end together each start a sealer. In different orders they share the work.
+    random.shuffle(segments)
+    for segment in segments:
+        try:
+            if not is_live(layout.journal_path(folder, segment), layout.writer_of(segment).pid):
+                seal_segment(folder, manifest, segment)
+        except FileNotFoundError:  # Another sealer has just finished it.
+            continue
+
+
+if __name__ == "__main__":
+    seal_run(Path(sys.argv[1]))

@@ -1,0 +1,113 @@
+"""Finds the store, and the runs in it that a user names."""
+
+import difflib
+import functools
+import itertools
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from sotlog.core import layout
+from sotlog.core.errors import SotlogError, notify_once
+from sotlog.core.settings import DEFAULT_STORE, LATEST
+from sotlog.core.text import counted
+from sotlog.storage.runs import OpenRun, StoredRun
+
+_HOW_TO_RECORD = "Record a run with `SOTLOG=1 python train.py`."
+
+
+def find_store(given: str | os.PathLike[str] | None) -> Path:
+    given = given or os.environ.get("SOTLOG_DIR", "").strip()
+    if given:
+        store = Path(given).expanduser().absolute()
+        if not store.is_dir():
+            raise SotlogError(f"there is no store at {store}. {_HOW_TO_RECORD}")
+        return store
+    for folder in (Path.cwd(), *Path.cwd().parents):
+        if (folder / DEFAULT_STORE).is_dir():
+            return folder / DEFAULT_STORE
+    raise SotlogError(
+        f"there is no {DEFAULT_STORE} store here or above. {_HOW_TO_RECORD} "
+        "Or name a store with --store."
+    )
+
+
+class Selection:
+    """The runs of a store, opened as they are asked for, each once."""
+
+    def __init__(self, store: str | os.PathLike[str] | None, scratch: Path) -> None:
+        self._given, self._scratch = store, scratch
+        self._open_runs: dict[Path, OpenRun] = {}
+
+    @functools.cached_property
+    def _store(self) -> Path:
+        # Late, because runs named by path need no store.
+        return find_store(self._given)
+
+    @functools.cached_property
+    def _stored(self) -> list[tuple[str, layout.Manifest]]:
+        """Newest first. Folders are strings, since a thousand Paths cost milliseconds."""
+        store, found = str(self._store), []
+        for folder in [store, *(os.path.join(store, name) for name in os.listdir(store))]:
+            try:
+                found.append((folder, layout.read_manifest(folder)))
+            except (FileNotFoundError, NotADirectoryError):
+                continue
+            except (SotlogError, OSError) as error:
+                notify_once(f"passing over a run: {error}")
+        return sorted(found, key=lambda run: run[1].started_ns, reverse=True)
+
+    def _open(self, folder: str | Path, manifest: layout.Manifest) -> OpenRun:
+        path = Path(folder).resolve()
+        if path not in self._open_runs:
+            self._open_runs[path] = OpenRun(StoredRun(path, manifest), self._scratch)
+        return self._open_runs[path]
+
+    def all(self) -> list[OpenRun]:
+        """Oldest first."""
+        return [self._open(*run) for run in reversed(self._stored)]
+
+    def _recent(self) -> Iterator[OpenRun]:
+        runs = (self._open(*run) for run in self._stored)
+        return (run for run in runs if run.stored.manifest.run or run.is_deliberate)
+
+    def _latest(self, back: int) -> OpenRun:
+        recent = list(itertools.islice(self._recent(), back + 1))
+        if len(recent) > back:
+            return recent[back]
+        if self._stored and not recent and not back:
+            return self._open(*self._stored[0])  # A script that only uses `logging`.
+        if not self._stored:
+            raise SotlogError(f"the store at {self._store} has no runs. {_HOW_TO_RECORD}")
+        raise SotlogError(
+            f"latest~{back} needs {counted(back + 1, 'run')} with a name, a compile or a sotlog "
+            f"call, and the store has {len(recent)}. See `sotlog runs`."
+        )
+
+    def one(self, selector: str) -> OpenRun:
+        """By `latest`, `latest~N`, id, name, path, or a prefix of an id."""
+        if age := LATEST.fullmatch(selector):
+            return self._latest(int(age[1] or 0))
+        path = Path(selector)
+        is_run_folder = os.path.isfile(path / layout.MANIFEST)
+        try:
+            stored = self._stored
+        except SotlogError:
+            if not is_run_folder:
+                raise
+            stored = []
+        exact = [run for run in stored if selector in (run[1].run_id, run[1].run)]
+        if exact:
+            return self._open(*exact[0])
+        if is_run_folder:
+            return self._open(path, layout.read_manifest(path))
+        prefixed = [run for run in stored if selector and run[1].run_id.startswith(selector)]
+        if len(prefixed) == 1:
+            return self._open(*prefixed[0])
+        if prefixed:
+            ids = ", ".join(manifest.run_id for _, manifest in prefixed[:5])
+            raise SotlogError(f"{selector!r} begins the ids of {len(prefixed)} runs: {ids}.")
+        names = {manifest.run for _, manifest in stored if manifest.run}
+        near = difflib.get_close_matches(selector, names, n=3)
+        hint = f"Did you mean {' or '.join(map(repr, near))}?" if near else "See `sotlog runs`."
+        raise SotlogError(f"there is no run {selector!r} in {self._store}. {hint}")

@@ -1,0 +1,88 @@
+"""Runs real programs in a folder of their own, and reads what they recorded."""
+
+import json
+import os
+import subprocess
+import sys
+import textwrap
+from pathlib import Path
+
+import sotlog
+
+ROOT = Path(__file__).parent.parent
+TIMEOUT_S = 300
+_FOREIGN = ("SOT", "PADDLE_", "SLURM_", "TORCHELASTIC_", "RANK", "FLAGS_", "GLOG_", "COLUMNS")
+
+
+def clean_environment(**variables):
+    kept = {name: value for name, value in os.environ.items() if not name.startswith(_FOREIGN)}
+    given = {name: str(value) for name, value in variables.items() if value is not None}
+    return kept | given
+
+
+class Project:
+    def __init__(self, folder):
+        self.folder = folder
+        self.store = folder / ".sotlog"
+
+    def write(self, source, name="train.py"):
+        """The source's first line is line 1."""
+        path = self.folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(textwrap.dedent(source).lstrip("\n"), "utf-8")
+        return name
+
+    def start(self, *arguments, **variables):
+        return subprocess.Popen(
+            [sys.executable, *arguments],
+            cwd=self.folder,
+            env=clean_environment(**{"SOTLOG": "1", **variables}),
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            text=True,
+        )
+
+    def python(self, *arguments, status=0, **variables):
+        with self.start(*arguments, **variables) as child:
+            try:
+                stdout, stderr = child.communicate(timeout=TIMEOUT_S)
+            finally:
+                child.kill()
+        assert child.returncode == status, stderr
+        return subprocess.CompletedProcess(arguments, child.returncode, stdout, stderr)
+
+    def record(self, source, *arguments, **options):
+        return self.python(self.write(source), *arguments, **options)
+
+    def cli(self, *arguments, status=0, **variables):
+        return self.python(
+            "-m", "sotlog", *arguments, status=status, **{"SOTLOG": None, **variables}
+        )
+
+    def rows(self, text, run=()):
+        return sotlog.open(self.store).query(text, run).to_pylist()
+
+    def tuples(self, text, run=()):
+        return [tuple(row.values()) for row in self.rows(text, run)]
+
+    def column(self, text, run=()):
+        return [value for (value,) in self.tuples(text, run)]
+
+    def fields(self):
+        return [json.loads(text) for text in self.column("SELECT fields FROM logs")]
+
+    def journals(self):
+        return sorted(self.store.glob("*/journal/*.jsonl"))
+
+    def everything_stored(self):
+        """All that the store holds, decoded: a search of compressed bytes would find nothing."""
+        import pyarrow.parquet
+
+        files = [path for path in self.store.rglob("*") if path.is_file()]
+        assert files
+        return "\n".join(
+            str(pyarrow.parquet.read_table(path).to_pylist())
+            if path.suffix == ".parquet"
+            else path.read_text()
+            for path in files
+        )

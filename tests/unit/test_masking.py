@@ -1,0 +1,99 @@
+import json
+
+import orjson
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from sotlog.recording.masking import DIGITS, Masker, is_secret_name, masker
+from sotlog.recording.values import plain
+
+
+@pytest.mark.parametrize(
+    "name",
+    "password PGPASSWORD db_pwd token HF_TOKEN s3token accessToken api_key apiKey X-Api-Key "  # noqa: SIM905
+    "AWS_SECRET_ACCESS_KEY client_secret secret_key_base Authorization auth credentials".split(),
+)
+def test_secret_names(name):
+    assert is_secret_name(name)
+
+
+@pytest.mark.parametrize(
+    "name",
+    "tokens num_tokens tokens_per_sec token_ids tokenizer eos_token pad_token_id loss_per_token "  # noqa: SIM905
+    "key key_dim cache_key PWD author pass password_file TOKENIZERS_PARALLELISM".split(),
+)
+def test_everyday_names_are_not_secret(name):
+    assert not is_secret_name(name)
+
+
+@pytest.mark.parametrize(
+    ("text", "masked"),
+    [
+        ("s3://me:p@ss@host/x", "s3://***@host/x"),
+        ("https://h/x?a=1&token=abc&b=2", "https://h/x?a=1&token=***&b=2"),
+        ("https://h/x?X-Amz-Signature=abc&sig=def", "https://h/x?X-Amz-Signature=***&sig=***"),
+        ("Authorization: Bearer abc.def.ghi", "Authorization: Bearer ***"),
+        ("run --api-key abc --lr 1", "run --api-key *** --lr 1"),
+        ("{'password': 'a b', 'n': 1}", "{'password': '***', 'n': 1}"),
+        ('msg="password=abc"', 'msg="password=***"'),
+        ("frame.f_locals['api_key'] == 'abc' and x", "frame.f_locals['api_key'] == '***' and x"),
+        ("got hf_" + "a1" * 12 + " here", "got *** here"),
+        ("token=42 tokens=many password=None", "token=42 tokens=many password=None"),
+        ("https://host/a@b and task-" + "x" * 20, "https://host/a@b and task-" + "x" * 20),
+    ],
+)
+def test_text(text, masked):
+    assert masker.mask(text) == masked
+
+
+def test_code_keeps_variables_and_loses_literals():
+    code = 'def f(api_key: str = "abc"):\n    token = next(stream)\n    g(password=word)'
+    assert masker.mask(code, is_code=True) == code.replace("abc", "***")
+
+
+def test_arguments():
+    given = ["x.py", "--token", "a", "--wandb-key=b", "db.password=c", "--no-auth", "--lr", "1"]
+    assert Masker().mask_arguments(given) == [
+        *("x.py", "--token", "***", "--wandb-key=***", "db.password=***", "--no-auth", "--lr", "1")
+    ]
+
+
+def test_a_variable_set_later_is_masked_in_each_spelling(monkeypatch):
+    fresh, secret = Masker(), 'open\\"sesame'
+    assert fresh.mask(secret) == secret
+    monkeypatch.setenv("MY_SERVICE_KEY", secret)
+    assert fresh.mask(f"{secret} {secret!r} {json.dumps(secret)}") == "*** '***' \"***\""
+
+
+PIECES = st.sampled_from(
+    [
+        *("token", "to1ken", "api", "_key", "key", "pass", "word", "=", ":", " ", "'", '"', "\n"),
+        *(
+            "1",
+            "23",
+            "abc",
+            "://",
+            "@",
+            "?",
+            "sig",
+            "hf_",
+            "s",
+            "k-",
+            "x" * 16,
+            "--",
+            "Bearer",
+            ".",
+        ),
+        *("sw0rd", "f1sh", "eos_", "é", "Token"),
+    ]
+)
+TEXT = st.lists(PIECES, max_size=7).map("".join)
+
+
+@settings(max_examples=1500)
+@given(st.dictionaries(TEXT, TEXT | st.dictionaries(TEXT, TEXT, max_size=1), max_size=2))
+def test_a_line_that_is_judged_harmless_needs_no_masking(fields):
+    masker.learn("sw0rdf1sh")
+    outline = orjson.dumps(fields).translate(None, DIGITS)
+    assert masker.may_hold_secret(outline) or plain(fields) == fields
