@@ -11,5 +11,6 @@
 -- column reason: the cause in words
 SELECT run, rank, function, file, line, category, count(*) AS fallbacks, min(reason) AS reason
 FROM fallbacks
+WHERE op_num IS DISTINCT FROM 0  -- Between two breaks there may be nothing to compile.
 GROUP BY run_id, run, rank, function, file, line, category
 ORDER BY category IS NOT DISTINCT FROM 'too_small', count(*) DESC, run_id, file, line

@@ -48,7 +48,7 @@ def _site(record: logging.LogRecord, caller: FrameType) -> Site:
     # The record has no qualified name, and the wrong line in code that a compiler generated.
     if (caller.f_code.co_filename, caller.f_code.co_name) == (record.pathname, function):
         origin = origin_of(caller)
-        line, function = origin.line or line, origin.function
+        file, line, function = origin.file, origin.line or line, origin.function
     return Site("logging", record.name, record.levelname.lower(), None, file, line, function)
 
 

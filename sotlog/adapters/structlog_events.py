@@ -50,7 +50,8 @@ class _TappedChain:
 def install() -> None:
     def get_chain(logger: Any) -> Any:
         processors = vars(logger)["_processors"]
-        is_logging = sys._getframe(1).f_code.co_name == "_process_event"
+        # A JIT may run that method under a name of its own making.
+        is_logging = "_process_event" in sys._getframe(1).f_code.co_name
         return _TappedChain(processors) if is_logging and session.run else processors
 
     def set_chain(logger: Any, processors: Iterable[Processor]) -> None:

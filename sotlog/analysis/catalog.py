@@ -10,6 +10,7 @@ from sotlog.core.errors import SotlogError
 from sotlog.core.schema import shipped_folder
 
 _HEADER_FIELD = re.compile(r"(phrases?|limit|column \w+):\s*(.*)", re.IGNORECASE)
+_FINAL_SEMICOLON = re.compile(r";\s*(?:--.*\s*)*\Z")
 
 
 class NamedQuery(NamedTuple):
@@ -45,7 +46,7 @@ def read_query(path: Path, name: str) -> NamedQuery:
             phrases.append(field[2])
         else:
             columns[field[1].split()[1]] = field[2]
-    sql = "\n".join(lines[header:]).rstrip("; \t\n")
+    sql = _FINAL_SEMICOLON.sub("", "\n".join(lines[header:]))
     phrases = phrases or [path.stem.replace("_", " ")]
     return NamedQuery(name, " ".join(summary), tuple(phrases), limit, columns, sql)
 

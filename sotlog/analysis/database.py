@@ -12,6 +12,7 @@ import duckdb
 from sotlog.core import schema
 from sotlog.core.errors import SotlogError
 from sotlog.core.schema import Table
+from sotlog.core.text import storable
 from sotlog.storage.engine import connect, identifier, literal, struct_of, typed
 from sotlog.storage.runs import OpenRun
 
@@ -54,6 +55,8 @@ class Database:
         self._connection.close()
 
     def select(self, sql: str) -> duckdb.DuckDBPyRelation:
+        if storable(sql) != sql:
+            raise SotlogError("the query is not valid UTF-8.")
         with sql_errors():
             statements = self._connection.extract_statements(sql)
             if len(statements) != 1 or statements[0].type != duckdb.StatementType.SELECT:

@@ -31,7 +31,7 @@ _SYNONYMS = (
     (r"fall back", "fallback"),
     (r"recompilation", "recompile"),
     (r"compilation", "compile"),
-    (r"per|sorted by|ordered by|grouped by", "by"),
+    (r"sorted by|ordered by|grouped by", "by"),
     (r"^how many", "count"),
 )
 _UNIT = re.compile(r" (?:ms|s)$")
@@ -87,11 +87,12 @@ def resolve(text: str, catalog: list[NamedQuery]) -> Question:
     whole = _key(text)
     key, number = (whole, None) if whole in named else _without_number(whole)
     is_top = key[:1] == ("top",)
+    by_key = tuple("by" if word == "per" else word for word in key)
     # "top" may be left out, or put before a phrase that is in order anyway.
-    other_key = key[1:] if is_top else ("top", *key)
-    if query := named.get(key) or named.get(other_key):  # type: ignore[assignment]
-        sql, default = query.sql, query.limit or (TOP_LIMIT if is_top else None)
-    elif found := _table_phrase(key):
+    spellings = [key, key[is_top:], by_key, by_key[is_top:], ("top", *by_key)]
+    if match := next(filter(None, map(named.get, spellings)), None):
+        sql, default = match.sql, match.limit or (TOP_LIMIT if is_top else None)
+    elif found := _table_phrase(by_key):
         sql, default = found, TOP_LIMIT if is_top else None
     else:
         raise SotlogError(_not_understood(text, catalog))
@@ -111,13 +112,15 @@ def _table_phrase(key: Key) -> str | None:
             return _count_sql(table, scope, None)
         return None if verb else f"SELECT {_shown(table, scope)}\nFROM {table.name}"
     column = _column(table, column_key, by_size=verb != "count")
+    if column is None:
+        return None
     if verb == "count" or column.type not in ("int", "float", "time") or not verb:
         return _count_sql(table, scope, column)
     order = f"{identifier(column.name)} DESC" + ("" if table.per_run else ", run_id, seq")
     return f"SELECT {_shown(table, scope, column)}\nFROM {table.name}\nORDER BY {order}"
 
 
-def _column(table: Table, wanted: str, by_size: bool) -> Column:
+def _column(table: Table, wanted: str, by_size: bool) -> Column | None:
     timed = [column for column in table.own_columns if column.name.endswith(("_ms", "_s"))]
     if by_size and timed and wanted in ("time", "duration"):
         return timed[0]
@@ -125,13 +128,7 @@ def _column(table: Table, wanted: str, by_size: bool) -> Column:
         spelled = " ".join(_key(column.name))
         if wanted in (spelled, _UNIT.sub("", spelled)):
             return column
-    names = [column.name for column in table.columns]
-    nearest = difflib.get_close_matches(wanted, names, n=3, cutoff=0)
-    phrases = "".join(f"\n  {'top' if by_size else 'count'} {table.name} by {n}" for n in nearest)
-    raise SotlogError(
-        f"{table.name} has no column {wanted!r}. It has {', '.join(names)}.\n"
-        f"The nearest phrases are:{phrases}"
-    )
+    return None
 
 
 def _shown(table: Table, scope: str, ordered_by: Column | None = None) -> str:
@@ -142,6 +139,13 @@ def _shown(table: Table, scope: str, ordered_by: Column | None = None) -> str:
 
 
 def _count_sql(table: Table, scope: str, column: Column | None) -> str:
+    if column is None and table.name != "runs":
+        # From `runs`, so that a run without such rows says 0.
+        rows = f"(SELECT {scope.replace('run', 'run_id', 1)}, 1 AS one FROM {table.name})"
+        return (
+            f"SELECT {scope}, count(one) AS count\nFROM runs LEFT JOIN {rows} USING (run_id)\n"
+            f"GROUP BY run_id, {scope}\nORDER BY min(started)"
+        )
     shown = [] if table.name == "runs" else scope.split(", ")
     grouped = ["run_id", *shown] if shown else []
     if column and column.name == "rank":
@@ -168,7 +172,8 @@ def _not_understood(text: str, catalog: list[NamedQuery]) -> str:
     by_key: dict[str, str] = {}
     for phrase in (*named, *_table_phrases()):
         by_key.setdefault(" ".join(_key(phrase)), phrase)
-    vocabulary = set(" ".join(by_key).split()) | {"opnum", "num", "graph", "per"}
+    common = [column.name for column in schema.table("events").columns]
+    vocabulary = {*" ".join(by_key).split(), *_key(" ".join(common)), "num", "graph", "per"}
     unknown = [
         word
         for word in _WORD.findall(text)

@@ -18,7 +18,7 @@ from sotlog.core.untraced import Untraced
 from sotlog.recording.deferred import Caller, delivered_by
 from sotlog.recording.masking import DIGITS, masker
 from sotlog.recording.messages import brace_formatted, expand_exception, percent_formatted, site_at
-from sotlog.recording.origins import origin_of
+from sotlog.recording.origins import origin_of, trampolines
 from sotlog.recording.recorder import ENCODING, recorder
 from sotlog.recording.session import position, session
 from sotlog.recording.values import array_stand_in, described, plain
@@ -32,7 +32,8 @@ Method = Callable[..., None]
 
 
 def _caller() -> Caller:
-    return Caller(origin_of(_getframe(2)))
+    frame = _getframe(1).f_back
+    return Caller(frame and origin_of(frame))
 
 
 def _with_context(logger: "Logger", fields: dict[str, Any]) -> dict[str, Any]:
@@ -142,6 +143,10 @@ def _quick_method(level: str) -> Method:
             return
         try:
             frame = _getframe(1)
+        except ValueError:
+            _deliver(Caller(None), self, level, event, args, fields)
+            return
+        try:
             # Bytecode lies inside its code object, so the sum is unique while that is held.
             place = id(frame.f_code) + frame.f_lasti
             try:
@@ -150,7 +155,8 @@ def _quick_method(level: str) -> Method:
                 with Untraced():
                     site = site_at(origin_of(frame), "sotlog", self._logger, level)
                     site = recording.site_number(site)
-                recording.shortcuts.setdefault(self._keys[slot], {})[place] = site, frame.f_code
+                if frame.f_code not in trampolines:
+                    recording.shortcuts.setdefault(self._keys[slot], {})[place] = site, frame.f_code
             if _CONTEXT_VARS:
                 fields = _with_context(self, fields)
             elif self._context:

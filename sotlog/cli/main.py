@@ -1,7 +1,9 @@
 """The entry point: the list of commands, and one place where errors become messages."""
 
+import functools
 import os
 import sys
+from collections.abc import Callable
 from typing import Annotated
 
 # The command never records itself, even under an exported SOTLOG=1.
@@ -15,6 +17,22 @@ from sotlog.core.errors import SotlogError, say
 from sotlog.core.text import printable
 from sotlog.core.version import VERSION
 
+
+def _with_clear_errors(command: Callable[..., None]) -> Callable[..., None]:
+    @functools.wraps(command)
+    def run(**arguments: object) -> None:
+        try:
+            command(**arguments)
+            sys.stdout.flush()
+        except BrokenPipeError:  # Whoever read the output, such as `head`, has had enough.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        except (SotlogError, OSError) as error:
+            say(printable(f"sotlog: {error}"))
+            raise typer.Exit(2) from None
+
+    return run
+
+
 app = typer.Typer(
     add_completion=False,
     no_args_is_help=True,
@@ -22,7 +40,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 for command in (runs.runs, runs.show, query.query, query.queries, query.schema, diff.diff):
-    app.command()(command)
+    app.command()(_with_clear_errors(command))
 
 
 def _print_version(wanted: bool) -> None:
@@ -45,13 +63,4 @@ def _sotlog(
 
 def main() -> None:
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
-    try:
-        try:
-            app(prog_name="sotlog")
-        finally:
-            sys.stdout.flush()
-    except BrokenPipeError:  # Whoever read the output, such as `head`, has had enough.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-    except (SotlogError, OSError) as error:
-        say(printable(f"sotlog: {error}"))
-        sys.exit(2)
+    app(prog_name="sotlog")

@@ -13,7 +13,8 @@ from sotlog.recording.origins import Origin
 class Caller(NamedTuple):
     """Where a call was made, which the stack no longer shows when it is delivered."""
 
-    origin: Origin
+    # None where the interpreter itself made the call, as for an exit handler.
+    origin: Origin | None
     # Delivered once while compiling, and not each time that the compiled code runs.
     traced: bool = False
 

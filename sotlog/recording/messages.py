@@ -18,8 +18,9 @@ def level_name(method: str) -> str:
     return _LEVEL_NAMES.get(method, "info" if method == "msg" else method)
 
 
-def site_at(origin: Origin, source: str, logger: str | None, level: str) -> Site:
-    return Site(source, logger, level, None, origin.file, origin.line, origin.function)
+def site_at(origin: Origin | None, source: str, logger: str | None, level: str) -> Site:
+    place = (origin.file, origin.line, origin.function) if origin else (None, None, None)
+    return Site(source, logger, level, None, *place)
 
 
 def percent_formatted(message: object, args: Any) -> str:

@@ -39,6 +39,8 @@ class _Generated(NamedTuple):
 
 # By id, since code objects from different files can be equal.
 _generated: dict[int, _Generated] = {}
+# A compiler's helpers through which generated code makes its calls.
+trampolines: list[CodeType] = []
 
 
 def register_generated(code: CodeType, parent: CodeType, lines: Mapping[int, int | None]) -> None:
@@ -76,6 +78,8 @@ def origin_at(code: CodeType, offset: int) -> Origin:
 
 
 def origin_of(frame: FrameType) -> Origin:
+    while frame.f_code in trampolines and frame.f_back:
+        frame = frame.f_back
     if is_generated(frame.f_code):
         return origin_at(frame.f_code, frame.f_lasti)
     return Origin(frame.f_code, frame.f_lineno)

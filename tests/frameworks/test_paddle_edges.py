@@ -15,13 +15,13 @@ def mix(x):
     return x
 x = paddle.ones([4, 4])
 paddle.seed(0)
-
+logging.warning('SOT gives up on a logger whose level cache is still empty.')
 """
 
 
 def record(project, source, *arguments, **options):
     result = project.record(PRELUDE + textwrap.dedent(source).lstrip("\n"), *arguments, **options)
-    assert options.get("expect_notice") or "sotlog:" not in result.stderr
+    assert "sotlog:" not in result.stderr
     return result
 
 
@@ -100,6 +100,7 @@ def test_modes_and_nested_compiled_calls(project):
         net = static(Net())
         def eager_part(x):
             try:
+                print(end="")
                 return net(x)
             finally:
                 pass
@@ -210,16 +211,17 @@ def test_tensors_are_described_and_never_read(project):
         log.info("loss %.3f", x)
         log.v(0, "loss {:.3f}", x)
         logging.getLogger("quiet").addHandler(logging.NullHandler())
+        logging.getLogger("quiet").propagate = False
         logging.getLogger("quiet").warning("loss %s", x)
     """,
     )
     described = {"shape": [4, 4], "dtype": "float32"}
-    assert project.fields()[0] == {
+    assert project.fields()[1] == {
         "t": described,
         "nested": {"a": [{"data": described}]},
         "p": {"shape": [3], "dtype": "float32"},
     }
-    messages = project.column("SELECT message FROM logs")[1:]
+    messages = project.column("SELECT message FROM logs")[2:]
     assert messages == ["loss Tensor(shape=[4, 4], dtype=float32)"] * 3
 
 

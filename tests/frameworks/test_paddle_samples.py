@@ -17,7 +17,7 @@ SOT_SCRIPTS = [name for name, seen in EXPECTED.items() if seen["translations"]]
 
 def without_noise(text):
     """Times, thread ids and addresses differ between any two runs."""
-    return re.sub(r"\d{4} [\d:.]+ +\d+|0x[0-9a-f]+|\d{12,}|object_\d+", "", text)
+    return re.sub(r"\d{4} [\d:.]+ +\d+|[\d:]{8},\d+|0x[0-9a-f]+|\d{12,}|object_\d+", "", text)
 
 
 @pytest.fixture(scope="module")

@@ -43,14 +43,14 @@ def test_structlog_conventions(live):
     log.info(event="by keyword", self=1, level=2)
     log.log(logging.DEBUG, "by number")
     asyncio.run(log.ainfo("async"))
-    log.info("%d", "not a number")
+    log.info("no place", "for this")
     assert live.tuples("SELECT message, fields FROM logs") == [
         ("merged", '{"a":1,"c":3,"b":2}'),
         ("5% of all", '{"b":1}'),
         ("by keyword", '{"self":1,"level":2}'),
         ("by number", "{}"),
         ("async", "{}"),
-        ("%d ('not a number',)", "{}"),
+        ("no place ('for this',)", "{}"),
     ]
 
 

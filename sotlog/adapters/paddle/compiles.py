@@ -20,6 +20,7 @@ from sotlog.adapters.paddle.internals import (
     module,
     position_of,
 )
+from sotlog.adapters.paddle.programs import exact_constants
 from sotlog.recording import origins
 from sotlog.recording.masking import is_secret_name, masker
 from sotlog.recording.origins import Origin
@@ -60,6 +61,7 @@ _compile_ids = itertools.count()
 def install() -> None:
     cache = module(f"{EXECUTOR}.executor_cache").OpcodeExecutorCache
     executors = module(f"{EXECUTOR}.opcode_executor")
+    origins.trampolines.append(module(f"{EXECUTOR}.variables").NullVariable.__call__.__code__)
     watch(cache, "translate", _watch_translation)
     watch(cache, "lookup", _watch_lookup)
     watch(module(f"{EXECUTOR}.pycode_generator").PyCodeGen, "gen_pycode", _watch_generation)
@@ -159,16 +161,16 @@ def _record_rejected_graph(translation: _Translation, graph: Any) -> None:
 
 
 def _record_subgraph(translation: _Translation, graph: Any) -> None:
-    name = graph.SIR.name
+    name, program = graph.SIR.name, graph.concrete_program.main_program
     translation.event(
-        "subgraph", name=name, **translation.start.columns(), op_num=graph.graph_size()
+        "subgraph",
+        name=name,
+        **translation.start.columns(),
+        op_num=graph.graph_size(),
+        constants=exact_constants(program),
     )
     # Taken before the first run, which adds to the program.
-    prints = (
-        ("traced", "sir", graph.SIR),
-        ("captured", "pir", graph.concrete_program.main_program),
-    )
-    for stage, dialect, ir in prints:
+    for stage, dialect, ir in (("traced", "sir", graph.SIR), ("captured", "pir", program)):
         fields = {"subgraph": name, "stage": stage, "dialect": dialect, "text": str(ir).rstrip()}
         translation.recording.text_event("ir", fields)
 
@@ -211,9 +213,11 @@ def _watch_generation(codegen: Any) -> Watch:
 def _watch_size_check(compiled: Any, /, *_: Any) -> Watch:
     rejected, error = yield
     graph = compiled[0]
-    # Where nothing was traced, Paddle has a stand-in without a SIR.
-    if (translation := _state.translation) and not error and hasattr(graph, "SIR"):
-        (translation.rejected_graphs if rejected else translation.graphs).append(graph)
+    if (translation := _state.translation) and not error:
+        if rejected:
+            translation.rejected_graphs.append(graph)
+        elif hasattr(graph, "SIR"):  # Where nothing was traced, Paddle has a stand-in.
+            translation.graphs.append(graph)
 
 
 def _watch_executor(executor: Any, /, *_: Any, **__: Any) -> Watch:

@@ -1,0 +1,1 @@
+"""Measures sotlog beside its peers. Only ratios within one run mean anything."""

@@ -1,0 +1,31 @@
+"""`python -m benchmarks [GROUP...]` prints each target beside its peer."""
+
+import os
+import platform
+import sys
+import tempfile
+from pathlib import Path
+
+from benchmarks import commands, footprint, logging_calls
+from benchmarks.measure import Row
+from sotlog.cli.formats import text_table
+
+GROUPS = {
+    "logging": logging_calls.rows,
+    "startup": footprint.startup_rows,
+    "memory": footprint.memory_rows,
+    "size": footprint.size_rows,
+    "cli": commands.rows,
+}
+
+if unknown := set(sys.argv[1:]) - GROUPS.keys():
+    sys.exit(f"no group {', '.join(unknown)}. The groups are {', '.join(GROUPS)}.")
+rows: list[Row] = []
+for group in sys.argv[1:] or GROUPS:
+    print(f"measuring {group}", file=sys.stderr)
+    # A sealer may still be at work in the folder.
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        rows += GROUPS[group](Path(folder))
+print(f"Python {platform.python_version()}, {platform.machine()}, {os.cpu_count()} cores")
+verdicts = {True: "met", False: "MISSED", None: ""}
+print(*text_table(Row._fields, [(*row[:-1], verdicts[row.met]) for row in rows], None), sep="\n")

@@ -1,0 +1,63 @@
+"""Running and timing child processes, and the rows that benchmarks report."""
+
+import json
+import os
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Hashable, Mapping
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
+
+WORKLOADS = Path(__file__).parent / "workloads"
+SOTLOG = str(Path(sys.executable).with_name("sotlog"))
+
+Name = TypeVar("Name", bound=Hashable)
+
+
+class Row(NamedTuple):
+    what: str
+    sotlog: str
+    peer: str
+    result: str
+    target: str = ""
+    met: bool | None = None
+
+
+def run(command: list[str], folder: Path, **variables: str) -> str:
+    environment = {k: v for k, v in os.environ.items() if not k.startswith("SOT")} | variables
+    done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
+    if done.returncode:
+        raise RuntimeError(f"{command} failed:\n{done.stderr}")
+    return done.stdout
+
+
+def workload(name: str, *arguments: object, folder: Path, **variables: str) -> Any:
+    """Run a script of `workloads/`, whose last line of output is its result as JSON."""
+    command = [sys.executable, str(WORKLOADS / f"{name}.py"), *map(str, arguments)]
+    return json.loads(run(command, folder, **variables).splitlines()[-1])
+
+
+def seconds(action: Callable[[], object]) -> float:
+    started = time.perf_counter()
+    action()
+    return time.perf_counter() - started
+
+
+def in_turns(measurements: Mapping[Name, Callable[[], float]], rounds: int) -> dict[Name, float]:
+    """The median of each. Taking turns spreads a noisy spell over all of them."""
+    samples = [[measure() for measure in measurements.values()] for _ in range(rounds)]
+    return dict(zip(measurements, map(statistics.median, zip(*samples, strict=True)), strict=True))
+
+
+def faster(what: str, ours: float, peer: str, theirs: float, unit: str, least: float | None) -> Row:
+    ratio = theirs / ours
+    target = (f"at least {least}x", ratio >= least) if least else ()
+    return Row(
+        what, f"{ours:,.0f} {unit}", f"{peer} {theirs:,.0f} {unit}", f"{ratio:.2f}x", *target
+    )
+
+
+def size_of(folder: Path) -> int:
+    return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())

@@ -1,0 +1,104 @@
+import pytest
+
+import sotlog
+from sotlog.analysis.catalog import load_catalog, shipped_query
+from sotlog.analysis.phrases import resolve
+from sotlog.core import schema
+
+CATALOG = load_catalog()
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "TOP Subgraphs BY OpNum",
+        "top subgraph by op num",
+        "top subgraphs by op_num",
+        "top sub-graphs by ops",
+        "  top   subgraphs by number of ops?",
+        "show me the largest subgraphs",
+        "subgraphs by op count",
+    ],
+)
+def test_spellings(text):
+    assert resolve(text, CATALOG).sql == shipped_query("subgraphs/top_by_opnum").sql
+
+
+@pytest.mark.parametrize(
+    ("text", "rows"),
+    [
+        ("top 2 subgraphs by ops", 2),
+        ("top 0 subgraphs by ops", 0),
+        ("2 slowest compiles", 2),
+        ("top 1 graph breaks by site", 1),
+        ("last 3 events", 3),
+        ("last events", 20),
+        ("top " + "9" * 5000 + " subgraphs by ops", 3),
+    ],
+    ids=lambda value: str(value)[:30],
+)
+def test_a_number_limits_the_rows(recorded, text, rows):
+    assert len(recorded.rows(text)) == rows
+
+
+@pytest.mark.parametrize(
+    ("text", "word", "nearest"),
+    [
+        ("top subgraphs by opnum please quickly", "'quickly'", "top subgraphs by opnum"),
+        ("top subgrafs by opnum", "'subgrafs'", "top subgraphs by opnum"),
+        ("top -5 subgraphs by opnum", "'-5'", "top subgraphs by opnum"),
+        ("top subgraphs by opnum > 10", "'>'", "top subgraphs by opnum"),
+        ("top subgraphs by opnum 最小", "'最小'", "top subgraphs by opnum"),
+        ("breaks by site 31", "31", "by"),
+        ("not slowest compiles", "'not'", "slowest compiles"),
+        ("count logs by levle", "'levle'", "count logs by level"),
+        ("", "''", "nearest"),
+    ],
+)
+def test_no_word_is_dropped(text, word, nearest):
+    with pytest.raises(sotlog.SotlogError) as raised:
+        resolve(text, CATALOG)
+    assert word in str(raised.value)
+    assert nearest in str(raised.value)
+
+
+def test_phrases_about_any_table(recorded):
+    assert recorded.tuples("count logs by level") == [
+        ("small", "info", 3),
+        ("small", "error", 1),
+        ("small", "warning", 1),
+    ]
+    assert recorded.tuples("how many graph breaks") == [("small", 3)]
+    assert recorded.tuples("count grad nodes") == [("small", 0)]
+    assert recorded.tuples("count runs by status") == [("finished", 2)]
+    assert [row["duration_ms"] for row in recorded.rows("top spans by time")] == [11, 5, 3]
+    assert recorded.tuples("count breaks by rank", "ranks")[0][:3] == ("ranks", 2, 4)
+    assert [row["ranks"] for row in recorded.rows("logs", "ranks")] == [3] * 5
+
+
+@pytest.mark.parametrize("table", schema.public_tables(), ids=lambda table: table.name)
+def test_every_column_can_be_asked_about(recorded, table):
+    total = recorded.column(f"SELECT count(*) FROM {table.name}", "small")[0]
+    for column in (table.own_columns[0], table.own_columns[-1], table.columns[1]):
+        counts = recorded.rows(f"count {table.name} by {column.name}", "small")
+        assert sum(row["count"] for row in counts) == total
+    for column in table.columns:
+        assert resolve(f"top {table.name} by {column.name}", CATALOG).limit == 20
+
+
+@pytest.mark.parametrize("table", schema.public_tables(), ids=lambda table: table.name)
+def test_tables_have_the_declared_columns(recorded, table):
+    described = recorded.tuples(f"SELECT column_name, column_type FROM (DESCRIBE {table.name})")
+    declared = [(column.name, column.sql_type) for column in table.columns]
+    assert [
+        (name, kind.replace("STAMP WITH TIME ZONE", "STAMPTZ")) for name, kind in described
+    ] == declared
+
+
+def test_a_folder_of_ones_own(recorded, tmp_path):
+    (tmp_path / "big_graphs.sql").write_text("SELECT name FROM subgraphs WHERE op_num > 20;\n")
+    saved_on_windows = "\ufeff-- Mine.\r\n-- phrase: totals\r\nSELECT 7 AS mine; -- last\r\n"
+    (tmp_path / "other.sql").write_bytes(saved_on_windows.encode())
+    store = sotlog.open(recorded.store, queries=[tmp_path])
+    assert store.query("top 3 big graphs").to_pylist() == [{"name": "g0"}]
+    assert store.query("top 3 totals").to_pylist() == [{"mine": 7}]
