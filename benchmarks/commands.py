@@ -1,5 +1,6 @@
 """The command line on an ordinary run, as a whole process."""
 
+import compileall
 import functools
 import sys
 from collections.abc import Iterator
@@ -13,6 +14,8 @@ _TARGETED = ("sotlog query", "sotlog diff")
 
 
 def rows(folder: Path) -> Iterator[Row]:
+    # As pip does on installing. An editable checkout may have no bytecode.
+    compileall.compile_dir(_EXAMPLES.parent / "sotlog", quiet=1)
     for name in ("baseline", "regressed"):
         script = str(_EXAMPLES / name / "train.py")
         run([sys.executable, script], folder, SOTLOG="1", SOTLOG_RUN=name)

@@ -40,14 +40,17 @@ def _sealing_ns(folder: Path) -> float:
 
 def rows(folder: Path) -> Iterator[Row]:
     peers = [name for name in _PEERS if importlib.util.find_spec(name)]
-    times = _compare(folder, ["sotlog", *peers], "numbers", rounds=7)
-    ours = times.pop("sotlog")
-    best, *others = sorted(times, key=times.__getitem__)
+    first_round = _compare(folder, peers, "numbers", rounds=1)
+    best, *others = sorted(peers, key=first_round.__getitem__)
+    measure = {
+        name: functools.partial(_ns_per_call, folder, name, "numbers") for name in ("sotlog", best)
+    }
+    times = in_turns({**measure, "sealing": functools.partial(_sealing_ns, folder)}, rounds=9)
+    ours = times["sotlog"]
     yield faster("log.info, four fields", ours, best, times[best], "ns", 3)
     for name in others:
-        yield faster("  the same", ours, name, times[name], "ns", None)
-    sealing = in_turns({"": functools.partial(_sealing_ns, folder)}, rounds=3)[""]
-    yield faster("  with the CPU of sealing", ours + sealing, best, times[best], "ns", 1.5)
+        yield faster("  the same", ours, name, first_round[name], "ns", None)
+    yield faster("  with the CPU of sealing", ours + times["sealing"], best, times[best], "ns", 1.5)
     for case, label in (("none", "a field is None"), ("unique text", "a text never repeats")):
         times = _compare(folder, ["sotlog", "structlog"], case, rounds=3)
         yield faster(f"  {label}", times["sotlog"], "structlog", times["structlog"], "ns", None)

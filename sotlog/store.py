@@ -56,10 +56,15 @@ class Store:
 
     def diff(self, a: PathLike = "latest~1", b: PathLike = "latest") -> dict[str, Any]:
         """What `sotlog diff --format json` prints."""
-        from sotlog.analysis.diff import diff
+        from concurrent.futures import ThreadPoolExecutor
+
+        from sotlog.analysis.diff import diff, read_side
 
         with self._reading() as (selection, database):
-            return diff(*(database([selection.one(os.fspath(run))]) for run in (a, b)))
+            runs = [selection.one(os.fspath(run)) for run in (a, b)]
+            # DuckDB works outside the GIL, so the two sides are read at once.
+            with ThreadPoolExecutor() as pool:
+                return diff(*pool.map(lambda run: read_side(database([run])), runs))
 
     @contextlib.contextmanager
     def answering(self, text: str, run: PathLike | Sequence[PathLike] = ()) -> Iterator[Answer]:

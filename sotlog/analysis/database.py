@@ -55,24 +55,29 @@ class Database:
         self._connection.close()
 
     def select(self, sql: str) -> duckdb.DuckDBPyRelation:
-        if storable(sql) != sql:
-            raise SotlogError("the query is not valid UTF-8.")
         with sql_errors():
-            statements = self._connection.extract_statements(sql)
-            if len(statements) != 1 or statements[0].type != duckdb.StatementType.SELECT:
-                raise SotlogError("a query is one SELECT statement. SQL cannot change the store.")
-            # Making a view reads files, so only those are made that the text may mean.
-            text = sql.lower()
-            words = set(re.findall(r"\w+", text))
-            for name in schema.table_names():
-                if name in words or _READS_CATALOG.search(text):
-                    self._create_table(schema.table(name))
+            self._prepare(sql)
             return self._connection.sql(sql)
 
     def rows(self, sql: str) -> list[dict[str, Any]]:
-        relation = self.select(sql)
         with sql_errors():
-            return [dict(zip(relation.columns, row, strict=True)) for row in relation.fetchall()]
+            self._prepare(sql)
+            result = self._connection.execute(sql)
+            names = [column[0] for column in result.description]
+            return [dict(zip(names, row, strict=True)) for row in result.fetchall()]
+
+    def _prepare(self, sql: str) -> None:
+        if storable(sql) != sql:
+            raise SotlogError("the query is not valid UTF-8.")
+        statements = self._connection.extract_statements(sql)
+        if len(statements) != 1 or statements[0].type != duckdb.StatementType.SELECT:
+            raise SotlogError("a query is one SELECT statement. SQL cannot change the store.")
+        # Making a view reads files, so only those are made that the text may mean.
+        text = sql.lower()
+        words = set(re.findall(r"\w+", text))
+        for name in schema.table_names():
+            if name in words or _READS_CATALOG.search(text):
+                self._create_table(schema.table(name))
 
     def _create_table(self, table: Table) -> None:
         if table.internal or table.name in self._created:

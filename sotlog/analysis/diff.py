@@ -4,7 +4,7 @@ import collections
 import posixpath
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import asdict, dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from sotlog.analysis.catalog import shipped_query
 from sotlog.analysis.database import Database
@@ -14,6 +14,28 @@ from sotlog.core.text import counted
 Row = dict[str, Any]
 # The file's last name, so that checkouts may differ, and the qualified function.
 Function = tuple[str, str | None]
+
+
+class Side(NamedTuple):
+    """What is compared of one run."""
+
+    run: Row
+    totals: Row
+    settings: dict[str, str | None]
+    sites: list[Row]
+    subgraphs: list[Row]
+    recompiles: list[Row]
+
+
+def read_side(database: Database) -> Side:
+    """The database must hold one run."""
+    run = database.runs[0].row()
+    settings, sites, subgraphs, recompiles = (
+        database.rows(shipped_query(f"_diff/{name}").sql)
+        for name in ("settings", "sites", "subgraphs", "recompiles")
+    )
+    values = {"git_commit": run["git_commit"], **{row["key"]: row["value"] for row in settings}}
+    return Side(run, totals(database), values, sites, subgraphs, recompiles)
 
 
 @dataclass
@@ -114,23 +136,18 @@ def _subgraph_findings(a: list[Row], b: list[Row]) -> Iterable[Finding]:
             yield _finding("subgraph", "changed", new[0], f"{_sizes(old)} became {_sizes(new)}")
 
 
-def _findings(a: Database, b: Database) -> list[Finding]:
-    def both(name: str) -> tuple[list[Row], list[Row]]:
-        sql = shipped_query(f"_diff/{name}").sql
-        return a.rows(sql), b.rows(sql)
-
-    sites = both("sites")
+def _findings(a: Side, b: Side) -> list[Finding]:
     findings: list[Finding] = []
     # A break or fallback explains what else changed in the functions that it reached.
     explains: dict[Function, Finding] = {}
     for kind in ("graph_break", "fallback"):
-        old, new = ([row for row in rows if row["kind"] == kind] for rows in sites)
+        old, new = ([row for row in rows if row["kind"] == kind] for rows in (a.sites, b.sites))
         for finding, row in _site_findings(kind, old, new):
             findings.append(finding)
             for function in (row, *row["frames"]):
                 explains.setdefault(_function(function), finding)
-    subgraphs = _subgraph_findings(*both("subgraphs"))
-    for finding in (*subgraphs, *_recompile_findings(*both("recompiles"))):
+    subgraphs = _subgraph_findings(a.subgraphs, b.subgraphs)
+    for finding in (*subgraphs, *_recompile_findings(a.recompiles, b.recompiles)):
         cause = explains.get(_function(vars(finding)))
         if cause is None:
             findings.append(finding)
@@ -142,13 +159,6 @@ def _findings(a: Database, b: Database) -> list[Finding]:
     return sorted(findings, key=lambda found: (found.change == "removed", order.index(found.kind)))
 
 
-def _settings(database: Database, run: Row) -> dict[str, str | None]:
-    rows = database.rows(
-        "SELECT key, string_agg(value, ', ' ORDER BY value) AS value FROM settings GROUP BY key"
-    )
-    return {"git_commit": run["git_commit"], **{row["key"]: row["value"] for row in rows}}
-
-
 def _warnings(run: Row) -> Iterable[str]:
     label = run["run"] or run["run_id"]
     if run["status"] not in ("finished", "imported"):
@@ -157,11 +167,9 @@ def _warnings(run: Row) -> Iterable[str]:
         yield f"{label} lost {counted(run['lost_events'], 'event')}."
 
 
-def diff(a: Database, b: Database) -> dict[str, Any]:
-    """Each database must hold one run. The result is plain data, as `--format json` prints it."""
-    runs = [database.runs[0].row() for database in (a, b)]
-    old, new = totals(a), totals(b)
-    before, after = _settings(a, runs[0]), _settings(b, runs[1])
+def diff(a: Side, b: Side) -> dict[str, Any]:
+    """The result is plain data, as `--format json` prints it."""
+    runs, old, new, before, after = (a.run, b.run), a.totals, b.totals, a.settings, b.settings
     timings = {"name": "compile_ms", "a": old["compile_ms"], "b": new["compile_ms"], "n": 1}
     return {
         "a": {"run_id": runs[0]["run_id"], "run": runs[0]["run"]},

@@ -4,7 +4,6 @@ import logging
 import traceback
 from collections.abc import Callable, Coroutine
 from sys import _getframe
-from threading import get_ident
 from time import time_ns
 from typing import Any
 
@@ -20,8 +19,8 @@ from sotlog.recording.masking import DIGITS, masker
 from sotlog.recording.messages import brace_formatted, expand_exception, percent_formatted, site_at
 from sotlog.recording.origins import origin_of, trampolines
 from sotlog.recording.recorder import ENCODING, recorder
-from sotlog.recording.session import position, session
-from sotlog.recording.values import array_stand_in, described, plain
+from sotlog.recording.session import position, session, this_thread
+from sotlog.recording.values import array_stand_in, described, message_text, plain
 
 _LEVELS = ("debug", "info", "warning", "error", "critical")
 _SHOWN_LEVELS = _LEVELS[2:]
@@ -52,7 +51,7 @@ def _complete(event: object, fields: dict[str, Any]) -> object:
     if fields.pop("stack_info", None):
         frames = [frame for frame in traceback.extract_stack() if frame.filename != __file__]
         fields["stack"] = "".join(traceback.format_list(frames)).rstrip()
-    return event if isinstance(event, str | None) else percent_formatted(event, ())
+    return message_text(event)
 
 
 def _deliver(
@@ -135,11 +134,10 @@ def _quick_method(level: str) -> Method:
 
     @delivered_by(_deliverer(level))
     def method(self: "Logger", event: object = None, /, *args: object, **fields: Any) -> None:
-        if session.run is None:
-            return
         recording = recorder.current
-        if recording is None or args:
-            _deliver(_caller(), self, level, event, args, fields)
+        if recording is None:
+            if session.run:
+                _deliver(_caller(), self, level, event, args, fields)
             return
         try:
             frame = _getframe(1)
@@ -147,25 +145,29 @@ def _quick_method(level: str) -> Method:
             _deliver(Caller(None), self, level, event, args, fields)
             return
         try:
-            # Bytecode lies inside its code object, so the sum is unique while that is held.
-            place = id(frame.f_code) + frame.f_lasti
-            try:
-                site = recording.shortcuts[self._keys[slot]][place][0]
-            except KeyError:
+            code, offset = frame.f_code, frame.f_lasti
+            # By offset and identity, because hashing a code object takes longer than the rest.
+            for known_code, site in recording.shortcuts[self._keys[slot]][offset]:  # noqa: B007
+                if known_code is code:
+                    break
+            else:
                 with Untraced():
                     site = site_at(origin_of(frame), "sotlog", self._logger, level)
                     site = recording.site_number(site)
-                if frame.f_code not in trampolines:
-                    recording.shortcuts.setdefault(self._keys[slot], {})[place] = site, frame.f_code
+                if code not in trampolines:
+                    recording.shortcuts[self._keys[slot]][offset].append((code, site))
+            if args:
+                event = percent_formatted(event, args)
             if _CONTEXT_VARS:
                 fields = _with_context(self, fields)
             elif self._context:
                 fields = self._context | fields
             call, depth = _get_position()
             record = (
-                next(recording.counter), time_ns(), get_ident(), session.step, call, depth,
+                next(recording.counter), time_ns(), this_thread.number, session.step, call, depth,
                 site, fields, event,
             )  # fmt: skip
+            line = None
             try:
                 line = dumps(record, array_stand_in, ENCODING)
                 if line.translate(None, DIGITS) in _harmless_outlines:
@@ -176,8 +178,8 @@ def _quick_method(level: str) -> Method:
                 pass
             if type(event) is not str or "exc_info" in fields or "stack_info" in fields:
                 with Untraced():
-                    record = (*record[:-1], _complete(event, fields))
-            recording.store(record)
+                    record, line = (*record[:-1], _complete(event, fields)), None
+            recording.store(record, line)
         except Exception as error:
             recorder.report_failure("a log call", error)
 
@@ -223,9 +225,13 @@ class Logger(structlog.BoundLoggerBase):
     alog = _async_method(_deliver_at_level)
 
     @delivered_by(_deliver_verbose)
-    def v(self, level: int, event: object, /, *args: object, **fields: Any) -> None:
+    def v(
+        self, level: int, event: object, arg: object = ..., /, *args: object, **fields: Any
+    ) -> None:
         """Log only at this verbosity. Only then is `{}` filled in, and are callables called."""
+        # With `arg` named, the usual call builds no tuple before it is turned away.
         if level <= session.ceiling:
+            args = args if arg is ... else (arg, *args)
             _deliver_verbose(_caller(), self, level, event, *args, **fields)
 
     def get_effective_level(self) -> int:

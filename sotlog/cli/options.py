@@ -1,25 +1,27 @@
-"""The options that commands share."""
+"""How a command describes its parameters, and the options that commands share."""
 
-from typing import Annotated
-
-import typer
+from typing import Annotated, NamedTuple
 
 from sotlog.cli.formats import Format
+
+
+class Help(NamedTuple):
+    text: str
+    metavar: str | None = None
+    # A second, one-letter spelling of an option, such as "-o".
+    short: str | None = None
+
 
 RUN_HELP = "A name, id prefix, folder, latest or latest~N."
 
 StoreOption = Annotated[
-    str | None,
-    typer.Option(
-        "--store",
-        metavar="DIR",
-        help="The store. Default: SOTLOG_DIR, else the nearest .sotlog upwards.",
-    ),
+    str | None, Help("The store. Default: SOTLOG_DIR, else the nearest .sotlog upwards.", "DIR")
 ]
-FormatOption = Annotated[Format, typer.Option("--format", help="How to print the result.")]
+FormatOption = Annotated[Format, Help("How to print the result.")]
 QueriesOption = Annotated[
-    list[str] | None,
-    typer.Option(
-        "--queries", metavar="DIR", help="A folder of your own .sql files, as in SOTLOG_QUERIES."
-    ),
+    list[str] | None, Help("A folder of your own .sql files, as in SOTLOG_QUERIES.", "DIR")
 ]
+
+
+def flag_of(parameter: str) -> str:
+    return "--" + parameter.replace("_", "-")

@@ -16,7 +16,9 @@ class Untraced:
     __slots__ = ("_previous",)
 
     def __enter__(self) -> None:
-        self._previous = [(set_hook, set_hook(None)) for set_hook in frame_hook_setters]
+        self._previous = []
+        for set_hook in frame_hook_setters:
+            self._previous.append((set_hook, set_hook(None)))
 
     def __exit__(self, *_: object) -> None:
         for set_hook, hook in self._previous:

@@ -7,6 +7,7 @@
     trailer  {"closed": true}
 
 A log line names a numbered site to keep it short. Every segment defines the sites it uses.
+The message is a string or null, so a log line can be told by not ending in `}]`.
 """
 
 from typing import NamedTuple

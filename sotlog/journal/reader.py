@@ -8,7 +8,8 @@ from pathlib import Path
 from sotlog.journal import filesystem
 from sotlog.journal.format import TRAILER, Header
 
-_CHUNK = 4 << 20
+# Small enough that the allocator reuses its memory.
+_CHUNK = 64 << 10
 _LONGEST_HEADER = 4096
 
 
@@ -42,19 +43,21 @@ def _may_be_running(pid: int) -> bool:
     return True
 
 
-def snapshot(path: Path, copy: Path) -> int:
-    """Copy the segment as it is now, and return a bound on the length of its lines.
+def snapshot(path: Path, logs: Path, others: Path) -> int:
+    """Copy the segment as it is now, log lines apart, and return a bound on line length.
 
     Zero bytes, whether reserved space or damage, become line ends. That way they spoil only
     the records that they touch.
     """
-    longest = unbroken = 0
-    with path.open("rb") as source, copy.open("wb") as target:
-        remaining = os.fstat(source.fileno()).st_size
-        while chunk := source.read(min(_CHUNK, remaining)):
-            remaining -= len(chunk)
-            chunk = chunk.replace(b"\0", b"\n")
-            target.write(chunk)
-            unbroken = 0 if b"\n" in chunk else unbroken + len(chunk)
-            longest = max(longest, unbroken)
-    return longest + 2 * _CHUNK
+    longest = 0
+    with path.open("rb") as source, logs.open("wb") as log_file, others.open("wb") as other_file:
+        size = os.fstat(source.fileno()).st_size
+        while source.tell() < size and (chunk := source.read(_CHUNK) + source.readline()):
+            chunk = chunk.replace(b"\0", b"\n") + b"\n"
+            longest = max(longest, len(chunk))
+            if b"}]\n" not in chunk:
+                log_file.write(chunk)
+                continue
+            for line in filter(None, chunk.split(b"\n")):
+                (other_file if line.endswith(b"}]") else log_file).write(line + b"\n")
+    return longest

@@ -8,6 +8,7 @@ import sys
 from collections.abc import Iterator, Sequence
 
 from sotlog.core.text import storable
+from sotlog.core.untraced import Untraced
 
 MASK = "***"
 DIGITS = b"0123456789"
@@ -51,6 +52,7 @@ _RECOGNISABLE_HINTS = (
     *("ghu_", "ghs_", "ghr_", "github_pat_", "glpat-", "sk-", "xox", "AKIA", "ASIA"),
 )
 _RECOGNISABLE_HINT = re.compile("|".join(map(re.escape, _RECOGNISABLE_HINTS)))
+_ANY_HINT = re.compile(rf"\\|{_NAME_HINT.pattern}|{_RECOGNISABLE_HINT.pattern}".lower().encode())
 
 
 @functools.lru_cache(maxsize=4096)
@@ -119,6 +121,8 @@ class Masker:
     def __init__(self) -> None:
         # Outlines of lines found free of secrets. Knowing a new secret empties it.
         self.harmless_outlines: set[bytes] = set()
+        # The same for lines with nulls, which are harmless if that many fields are None.
+        self.nulls_by_outline: dict[bytes, int] = {}
         self._values: list[str] = []
         self._value_outlines: list[bytes] = []
         self._environment_seen: object = None
@@ -134,7 +138,11 @@ class Masker:
         spellings = {value, repr(value)[1:-1], json.dumps(value)[1:-1]}
         self._values = sorted({*self._values, *spellings}, key=len, reverse=True)
         self._value_outlines = [known.encode().translate(None, DIGITS) for known in self._values]
+        self.forget_outlines()
+
+    def forget_outlines(self) -> None:
         self.harmless_outlines.clear()
+        self.nulls_by_outline.clear()
 
     def mask(self, text: str, *, is_code: bool = False) -> str:
         """In code, `token=name` passes a variable, so only quoted values are masked there."""
@@ -159,22 +167,27 @@ class Masker:
         False means that masking would change no line with this outline.
         """
         self._learn_environment()
+        for value in self._value_outlines:
+            if outline.find(value) >= 0:
+                return True
+        if not _ANY_HINT.search(outline.lower()):
+            return False
         text = outline.decode()
         if "\\" in text or _RECOGNISABLE_HINT.search(text):
             return True
-        if _NAME_HINT.search(text.lower()) and any(map(is_secret_name, _candidate_names(text))):
-            return True
-        return any(outline.find(value) >= 0 for value in self._value_outlines)
+        with Untraced():
+            return any(map(is_secret_name, _candidate_names(text)))
 
     def _learn_environment(self) -> None:
-        # Programs load .env files as they run. Comparing the raw mapping takes a microsecond.
-        environment = getattr(os.environ, "_data", os.environ)
-        if environment == self._environment_seen:
+        # Programs load .env files as they run. The raw values compare by identity, so quickly.
+        values = list(getattr(os.environ, "_data", os.environ).values())
+        if values == self._environment_seen:
             return
-        self._environment_seen = dict(environment)
-        for name, value in list(os.environ.items()):
-            if _is_secret_option(name) and not os.path.exists(value):
-                self.learn(value)
+        with Untraced():
+            for name, value in list(os.environ.items()):
+                if _is_secret_option(name) and not os.path.exists(value):
+                    self.learn(value)
+        self._environment_seen = values
 
 
 def _candidate_names(json_text: str) -> list[str]:

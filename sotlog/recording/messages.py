@@ -6,11 +6,13 @@ import traceback
 from collections.abc import Mapping
 from typing import Any
 
+from sotlog.core.untraced import Untraced
 from sotlog.journal.format import Site
 from sotlog.recording.origins import Origin
 from sotlog.recording.values import described, without_tensors
 
 _PERCENT_FIELD = re.compile(r"%%|%(\([^)]*\))?[#0 +-]*\d*(?:\.\d+)?[a-zA-Z]")
+_SIMPLE = frozenset({str, int, float, bool, type(None)})
 _LEVEL_NAMES = {"exception": "error", "err": "error", "warn": "warning", "fatal": "critical"}
 
 
@@ -25,6 +27,16 @@ def site_at(origin: Origin | None, source: str, logger: str | None, level: str) 
 
 def percent_formatted(message: object, args: Any) -> str:
     """`message % args` as `logging` does it, but without raising."""
+    if type(message) is str and type(args) is tuple and _SIMPLE.issuperset(map(type, args)):
+        try:
+            return message % args if args else message
+        except (TypeError, ValueError, OverflowError):
+            pass
+    with Untraced():
+        return _carefully_formatted(message, args)
+
+
+def _carefully_formatted(message: object, args: Any) -> str:
     template = described(without_tensors(message), str)
     if not args:
         return template

@@ -19,7 +19,8 @@ class Origin(NamedTuple):
 
     @property
     def function(self) -> str:
-        return _COMPREHENSION.sub("", self.code.co_qualname)
+        name = self.code.co_qualname
+        return _COMPREHENSION.sub("", name) if name.endswith(">") else name
 
     @property
     def file(self) -> str:

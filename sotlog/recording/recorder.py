@@ -1,12 +1,14 @@
 """Stamps, encodes and masks events, and hands them to the journal."""
 
+import functools
 import hashlib
 import itertools
-import operator
 import os
 import threading
 import time
+from collections import defaultdict
 from collections.abc import Hashable, Mapping
+from types import CodeType
 from typing import Any
 
 import orjson
@@ -19,8 +21,8 @@ from sotlog.recording.identity import Run
 from sotlog.recording.launchers import rank_of
 from sotlog.recording.masking import DIGITS, masker
 from sotlog.recording.output import Output
-from sotlog.recording.session import position, session
-from sotlog.recording.values import array_stand_in, described, plain
+from sotlog.recording.session import position, session, this_thread
+from sotlog.recording.values import array_stand_in, described, message_text, plain
 
 # The types passed through get one treatment, in `values`, whichever path an event takes.
 ENCODING = (
@@ -42,8 +44,10 @@ class Recording:
     def __init__(self, run: Run) -> None:
         self.output = Output(run, rank_of(os.environ))
         self.counter = itertools.count()
-        # Callers' own quick keys to site numbers.
-        self.shortcuts: dict[Hashable, Any] = {}
+        # The logger's way to a site number: by logger and level, then by bytecode offset.
+        self.shortcuts: dict[str, dict[int, list[tuple[CodeType, Any]]]] = defaultdict(
+            functools.partial(defaultdict, list)
+        )
         self._sites: dict[Site, int] = {}
         self._site_numbers = itertools.count(1)
         self._settings: dict[str, str] = {}
@@ -53,7 +57,7 @@ class Recording:
         self._append(kind, fields, ())
 
     def log(self, site: Site, message: object, fields: dict[str, Any]) -> None:
-        self._append(self.site_number(site), fields, (message,))
+        self._append(self.site_number(site), fields, (message_text(message),))
 
     def settings(self, values: Mapping[str, object]) -> None:
         """Record those that are new or have changed."""
@@ -90,16 +94,25 @@ class Recording:
         return number
 
     def _append(self, head: str | int, fields: dict[str, Any], tail: tuple[object, ...]) -> None:
-        stamp = (next(self.counter), time.time_ns(), threading.get_ident(), session.step)
+        stamp = (next(self.counter), time.time_ns(), this_thread.number, session.step)
         self.store((*stamp, *position.get(), head, fields, *tail))
 
-    def store(self, record: tuple[Any, ...]) -> None:
-        """Write a record in the journal's layout, whatever its values are."""
-        with Untraced():
-            line = _encode_as_is(record) or _encode_with_care(record)
-            try:
-                self.output.quick_append(line)
-            except ValueError:
+    def store(self, record: tuple[Any, ...], line: bytes | None = None) -> None:
+        """Write a record in the journal's layout, whatever its values are.
+
+        `line` is what orjson made of it, if the caller has tried that.
+        """
+        try:
+            line = line or orjson.dumps(record, array_stand_in, ENCODING)
+        except TypeError:
+            line = None
+        if line is None or not _is_faithful_and_harmless(line, record):
+            with Untraced():
+                line = _encode_with_care(record)
+        try:
+            self.output.quick_append(line)
+        except ValueError:
+            with Untraced():
                 self.output.append(line)
 
 
@@ -108,28 +121,27 @@ def text_hash(text: str) -> str:
     return hashlib.sha256(plain(text, is_code=True).encode()).hexdigest()[:16]
 
 
-def _encode_as_is(record: tuple[Any, ...]) -> bytes | None:
-    """The line, if orjson writes the values faithfully and none of them needs masking."""
-    try:
-        line = orjson.dumps(record, array_stand_in, ENCODING)
-    except TypeError:
-        return None
+def _is_faithful_and_harmless(line: bytes, record: tuple[Any, ...]) -> bool:
     outline = line.translate(None, DIGITS)
-    harmless = masker.harmless_outlines
-    if outline in harmless:
-        return line
-    if masker.may_hold_secret(outline):
-        return None
+    if outline in masker.harmless_outlines:
+        return True
+    nulls = masker.nulls_by_outline.get(outline)
+    if nulls is None:
+        if masker.may_hold_secret(outline):
+            return False
+        nulls = outline.count(b"null") - (record[3] is None) - (record[4] is None)
+        if len(masker.harmless_outlines) + len(masker.nulls_by_outline) >= _MAX_OUTLINES:
+            masker.forget_outlines()
+        if len(outline) <= _MAX_OUTLINE_BYTES:
+            if not nulls:
+                masker.harmless_outlines.add(outline)
+                return True
+            masker.nulls_by_outline[outline] = nulls
     # orjson writes NaN and infinity as null, so each null must be accounted for.
-    nulls = outline.count(b"null") - (record[3] is None) - (record[4] is None)
-    if nulls:
-        nones = sum(map(operator.is_, record[7].values(), itertools.repeat(None)))
-        return line if nulls == nones else None
-    if len(outline) <= _MAX_OUTLINE_BYTES:
-        if len(harmless) >= _MAX_OUTLINES:
-            harmless.clear()
-        harmless.add(outline)
-    return line
+    for value in record[7].values():
+        if value is None:
+            nulls -= 1
+    return nulls == 0
 
 
 def _encode_with_care(record: tuple[Any, ...]) -> bytes:

@@ -1,6 +1,8 @@
 """What this process is recording, and where in the program it currently is."""
 
 import contextlib
+import itertools
+import threading
 from collections.abc import Iterator
 from contextvars import ContextVar
 
@@ -10,6 +12,16 @@ from sotlog.recording.identity import Run
 # The index of the outermost compiled call in progress, and the number of open spans.
 position: ContextVar[tuple[int | None, int]] = ContextVar("sotlog_position", default=(None, 0))
 _block_verbosity: ContextVar[int | None] = ContextVar("sotlog_verbosity", default=None)
+_thread_numbers = itertools.count()
+
+
+class _ThisThread(threading.local):
+    def __init__(self) -> None:
+        # Shorter than Python's thread id, and never given to a later thread.
+        self.number = next(_thread_numbers)
+
+
+this_thread = _ThisThread()
 
 
 class Session:

@@ -58,6 +58,7 @@ def end_recording(*, exiting: bool) -> None:
     from sotlog.recording.messages import exception_text
     from sotlog.recording.recorder import recorder
     from sotlog.recording.sealer import start_sealer
+    from sotlog.recording.values import plain
 
     recording = recorder.active() if ends_run else recorder.current
     if recording is None:
@@ -68,7 +69,7 @@ def end_recording(*, exiting: bool) -> None:
     status = "failed" if error or code else "finished"
     if error:
         site = Site("python", None, "critical", None, None, None, None)
-        recording.log(site, error, {"exception": exception_text(error)})
+        recording.log(site, plain(error), {"exception": exception_text(error)})
         status, code = ("killed", None) if isinstance(error, KeyboardInterrupt) else (status, 1)
     lost = recording.output.lost
     recorder.event("process_end", status=status, exit_code=code)

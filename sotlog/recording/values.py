@@ -99,6 +99,12 @@ def without_tensors(value: Any, levels: int = 4) -> Any:
     return value
 
 
+def message_text(message: object) -> str | None:
+    if message is None or isinstance(message, str):
+        return message
+    return described(without_tensors(message), str)
+
+
 def plain(value: object, *, is_code: bool = False) -> Any:
     """A masked copy of the value that orjson writes faithfully."""
     return _plain(value, is_code, ())

@@ -13,31 +13,39 @@ from sotlog.journal.format import Site
 from sotlog.storage.derive import derive_from_ir
 from sotlog.storage.engine import Connection, connect, identifier, literal, struct_of, typed
 
-_PARQUET = "FORMAT parquet, COMPRESSION zstd, PARQUET_VERSION v2, WRITE_BLOOM_FILTER false"
+_PARQUET = (
+    "FORMAT parquet, COMPRESSION zstd, COMPRESSION_LEVEL 1, "
+    "PARQUET_VERSION v2, WRITE_BLOOM_FILTER false"
+)
+_READ_BUFFER = 1 << 20
 # Every process that logs anything leaves these, so they do not show that a run was meant.
-_INCIDENTAL_KINDS = {"process", "process_end", "setting", "log"}
+_INCIDENTAL_KINDS = {"process", "process_end", "setting"}
 _EXTRA = Column("extra", "json", "")
 
 # A line that is torn or is not a record reads as NULL.
-_READ_LINES = """
-CREATE TABLE lines AS
+_LINES = """
 SELECT TRY_CAST(j[1] AS BIGINT) AS seq, TRY_CAST(j[2] AS BIGINT) AS time_ns,
     TRY_CAST(j[3] AS BIGINT) AS thread, TRY_CAST(j[4] AS BIGINT) AS step,
     TRY_CAST(j[5] AS BIGINT) AS call, TRY_CAST(j[6] AS INTEGER) AS depth,
-    TRY_CAST(j[7] AS INTEGER) AS site, if(site IS NULL, j[7], 'log') AS kind,
-    j[8] AS fields, j[9] AS message
+    TRY_CAST(j[7] AS INTEGER) AS site, j[7] AS kind, j[8] AS fields, j[9] AS message
 FROM read_json({path}, format = 'newline_delimited', records = false, hive_partitioning = false,
     columns = {{'j': 'VARCHAR[]'}}, ignore_errors = true, maximum_object_size = {longest})
-WHERE len(j) >= 8
+WHERE len(j) = {length}
 """
 
 
 def convert(journal: Path, writer: SegmentName, manifest: Manifest, target: Path) -> None:
     with tempfile.TemporaryDirectory(prefix="sotlog-") as folder:
         scratch = Path(folder)
-        longest = reader.snapshot(journal, scratch / "lines")
+        logs, others = scratch / "logs", scratch / "others"
+        longest = max(reader.snapshot(journal, logs, others), _READ_BUFFER)
         with connect(scratch) as connection:
-            connection.execute(_READ_LINES.format(path=literal(scratch / "lines"), longest=longest))
+            # A second thread costs a third more CPU, and the cores belong to the training job.
+            connection.execute("SET threads = 1; SET enable_external_file_cache = false")
+            # Log lines go to one table, so they can stream to it.
+            for relation, path, length in (("VIEW log_lines", logs, 9), ("TABLE lines", others, 8)):
+                lines = _LINES.format(path=literal(path), longest=longest, length=length)
+                connection.execute(f"CREATE {relation} AS {lines}")
             summary = _Segment(connection, writer, manifest, scratch, target).write()
     (target / layout.SUMMARY).write_text(json.dumps(summary) + "\n")
 
@@ -58,28 +66,25 @@ class _Segment:
             **{name: identifier(name) for name in ("seq", "thread", "step", "call")},
             "time": "make_timestamptz(time_ns // 1000)",
         }
-        self._tables: list[str] = []
 
     def write(self) -> dict[str, Any]:
         """Returns what `runs` needs, so that listing runs opens no Parquet file."""
-        found = self._rows(
-            "SELECT kind, count(*), max(seq), max(time_ns) FROM lines WHERE seq NOT NULL GROUP BY 1"
-        )
-        counts = {kind: count for kind, count, _, _ in found}
+        stamps = "count(*), max(seq), max(time_ns)"
+        totals = self._rows(f"SELECT kind, {stamps} FROM lines WHERE seq NOT NULL GROUP BY kind")
+        kinds = {row[0] for row in totals}
+        known = schema.kinds().keys() - {"log", "unknown"}
+        for kind in kinds & known:
+            self._write_events(schema.kinds()[kind])
+        if kinds - known:
+            self._write_unknown(sorted(kinds - known))
         sites = self._sites()
-        known = schema.kinds()
-        for kind in counts.keys() & known.keys() - {"log", "unknown"}:
-            self._write_events(known[kind])
-        if "log" in counts:
-            self._write_logs(sites)
-        if unknown := counts.keys() - (known.keys() - {"unknown"}):
-            self._write_unknown(sorted(unknown))
+        totals += self._write_logs(sites)
         return {
-            "tables": sorted(self._tables),
-            "events": sum(counts.values()),
-            "last_seq": max((row[2] for row in found), default=None),
-            "last_time_ns": max((row[3] for row in found), default=None),
-            "deliberate": bool(counts.keys() - _INCIDENTAL_KINDS)
+            "tables": sorted(path.stem for path in self._target.iterdir()),
+            "events": sum(row[1] for row in totals),
+            "last_seq": max((row[2] for row in totals), default=None),
+            "last_time_ns": max((row[3] for row in totals), default=None),
+            "deliberate": bool(kinds - _INCIDENTAL_KINDS)
             or any(site.source == "sotlog" for site in sites.values()),
             "start": self._last_fields("process"),
             "end": self._last_fields("process_end"),
@@ -98,11 +103,13 @@ class _Segment:
             number: Site._make(map(json.loads(text).get, Site._fields)) for number, text in rows
         }
 
-    def _copy(self, table: Table, expressions: dict[str, str], source: str) -> None:
+    def _copy(self, table: Table, expressions: dict[str, str], source: str) -> Path:
         select = typed(table.stored_columns, self._stamps | expressions)
-        path = literal(self._target / f"{table.name}.parquet")
-        self._connection.execute(f"COPY (SELECT {select} FROM {source}) TO {path} ({_PARQUET})")
-        self._tables.append(table.name)
+        path = self._target / f"{table.name}.parquet"
+        self._connection.execute(
+            f"COPY (SELECT {select} FROM {source}) TO {literal(path)} ({_PARQUET})"
+        )
+        return path
 
     def _write_events(self, table: Table) -> None:
         given = [*table.fields, _EXTRA]
@@ -132,7 +139,8 @@ class _Segment:
         self._copy(ops, {column.name: identifier(column.name) for column in derived}, source)
         return f"map({literal([*fingerprints])}, {literal([*fingerprints.values()])})[given.hash]"
 
-    def _write_logs(self, sites: dict[int, Site]) -> None:
+    def _write_logs(self, sites: dict[int, Site]) -> list[Any]:
+        """Returns the totals of the logs, in the form that `write` has for the other kinds."""
         # Looked up by position in constant lists, which keeps the rows in order as no join would.
         first = min(sites, default=1)
         numbers = range(first, max(sites, default=0) + 1)
@@ -142,7 +150,15 @@ class _Segment:
             for name in Site._fields
         }
         expressions |= {"message": "message", "fields": "fields", "depth": "depth"}
-        self._copy(schema.table("logs"), expressions, "lines WHERE kind = 'log' AND seq NOT NULL")
+        path = self._copy(schema.table("logs"), expressions, "log_lines")
+        written = f"read_parquet({literal(path)}, hive_partitioning = false)"
+        totals = self._rows(
+            f"SELECT 'log', count(*), max(seq), epoch_ns(max(time)) FROM {written} "
+            "HAVING count(*) > 0"
+        )
+        if not totals:
+            path.unlink()
+        return totals
 
     def _write_unknown(self, kinds: list[str]) -> None:
         # `emit` wraps an unknown kind. A later version of sotlog may write one as it is.

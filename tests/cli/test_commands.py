@@ -1,11 +1,17 @@
 import csv
+import inspect
 import io
+import itertools
 import json
 import shutil
 
 import pytest
+import typer
 
+from sotlog.cli import commands
+from sotlog.cli.app import build_app
 from sotlog.cli.formats import text_table
+from sotlog.cli.shortcut import bind_plainly
 from tests.harness import Project
 
 MESSAGE = "=cmd() | <b>x</b> \x1b[31m 汉字\nsecond line " + "long " * 40
@@ -158,3 +164,28 @@ def test_a_reader_that_stops_early_is_no_error(two_runs):
         child.stdout.close()
         assert child.stderr.read() == ""
     assert child.returncode == 0
+
+
+@pytest.mark.parametrize("name", ["runs", "show", "query", "queries", "schema", "diff"])
+def test_the_shortcut_binds_a_line_as_typer_does(name):
+    typer_command = typer.main.get_command(build_app()).commands[name]
+    command = commands.load(name)
+    words = ["a", "b=c", "", "--store", "--store=", "--run", "--format", "--format=md", "csv"]
+    words += ["--show-sql", "--show-sql=1", "--queries", "--", "-", "--nope"]
+    bound = 0
+    for line in itertools.chain(*(itertools.product(words, repeat=n) for n in range(4))):
+        if (arguments := bind_plainly(command, list(line))) is not None:
+            parsed = typer_command.make_context(name, list(line)).params
+            defaults = {key: p.default for key, p in inspect.signature(command).parameters.items()}
+            assert {key: value or None for key, value in (defaults | arguments).items()} == {
+                key: list(value) or None if isinstance(value, tuple) else value or None
+                for key, value in parsed.items()
+            }
+            bound += 1
+    assert bound > 10
+
+
+def test_help_and_usage_errors(two_runs):
+    assert "top subgraphs by opnum" in two_runs.cli("query", "--help").stdout
+    assert "'xml'" in two_runs.cli("runs", "--format", "xml", status=2).stderr
+    assert "12" in two_runs.cli("query", "--", "-- a comment\nSELECT 12").stdout

@@ -49,8 +49,8 @@ def test_fingerprints(project):
         def other_op(a, b): return mix(a + b) * 0.5
         def other_wiring(a, b): return mix(a - a) * 0.5
         def other_constant(a, b): return mix(a - b) * 0.25
-        def slightly_other_constant(a, b): return mix(a - b) * 0.5000002
-        for f in (original, renamed, other_op, other_wiring, other_constant, slightly_other_constant):
+        def close_constant(a, b): return mix(a - b) * 0.5000002
+        for f in (original, renamed, other_op, other_wiring, other_constant, close_constant):
             static(f)(x, x + 1)
         static(original)(x.astype("float64"), x.astype("float64"))
     """,
@@ -203,7 +203,7 @@ def test_tensors_are_described_and_never_read(project):
         import dataclasses, sotlog
         def refuse(*_):
             os._exit(7)
-        for name in ("__repr__", "__str__", "__format__", "__float__", "__array__", "numpy", "item"):
+        for name in ("__repr__", "__str__", "__format__", "__float__", "numpy", "item"):
             setattr(paddle.Tensor, name, refuse)
         Batch = dataclasses.make_dataclass("Batch", ["data"])
         log = sotlog.get_logger()

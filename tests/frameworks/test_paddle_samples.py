@@ -59,7 +59,9 @@ def test_breaks_fallbacks_and_recompiles(samples, script):
     assert breaks == [(b["line"], b["kind"], b["cause"], b["cause_line"]) for b in seen["breaks"]]
     fallbacks = "SELECT frame_function, reason FROM fallbacks WHERE category != 'too_small'"
     assert samples.tuples(fallbacks, script) == [(f["fn"], f["message"]) for f in seen["fallbacks"]]
-    terms = "SELECT list(expression ORDER BY version) FROM guards WHERE failed GROUP BY compile_id ORDER BY compile_id"
+    terms = """
+        SELECT list(expression ORDER BY version) FROM guards
+        WHERE failed GROUP BY compile_id ORDER BY compile_id"""
     failed = [recompile["failed_terms"] for recompile in seen["recompiles"]]
     assert without_noise(str(samples.column(terms, script))) == without_noise(str(failed))
     assert len(samples.rows("FROM recompiles", script)) == len(failed)
@@ -166,7 +168,10 @@ def test_subgraphs_per_call_agree_with_paddles_own_summary(project):
 
 
 def test_paddles_log_is_recorded_while_compiling(samples):
-    logs = "SELECT max(verbosity), max(call), bool_or(message LIKE 'StatementIR%') FROM logs WHERE source = 'paddle'"
+    logs = """
+        SELECT max(verbosity), max(call), bool_or(message LIKE 'StatementIR%')
+        FROM logs WHERE source = 'paddle'
+    """
     assert samples.tuples(logs, "clean_mlp.py") == [(2, 0, True)]
 
 

@@ -122,7 +122,8 @@ def test_a_child_with_another_name_starts_a_new_run(project):
         f"""
         import os, subprocess, sys
         for name in ("sweep", "trial", "trial"):
-            subprocess.run([sys.executable, "-c", {LOGS!r}], env={{**os.environ, "SOTLOG_RUN": name}})
+            os.environ["SOTLOG_RUN"] = name
+            subprocess.run([sys.executable, "-c", {LOGS!r}])
         """,
         SOTLOG_RUN="sweep",
     )

@@ -3,11 +3,9 @@
 from collections.abc import Iterator
 from typing import Annotated, Any
 
-import typer
-
 from sotlog.cli import formats
 from sotlog.cli.formats import Format, markdown_text
-from sotlog.cli.options import RUN_HELP, FormatOption, StoreOption
+from sotlog.cli.options import RUN_HELP, FormatOption, Help, StoreOption
 from sotlog.cli.table import wrap
 from sotlog.core.errors import notify_once, say
 from sotlog.core.text import printable
@@ -21,8 +19,9 @@ Report = dict[str, Any]
 
 
 def diff(
-    a: Annotated[str, typer.Argument(help=f"The older run. {RUN_HELP}")] = "latest~1",
-    b: Annotated[str, typer.Argument(help="The newer run.")] = "latest",
+    a: Annotated[str, Help(f"The older run. {RUN_HELP}")] = "latest~1",
+    b: Annotated[str, Help("The newer run.")] = "latest",
+    *,
     store: StoreOption = None,
     format: FormatOption = Format.TABLE,
 ) -> None:

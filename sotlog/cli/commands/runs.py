@@ -3,11 +3,9 @@
 from collections.abc import Iterator
 from typing import Annotated, Any
 
-import typer
-
 from sotlog.cli import formats
 from sotlog.cli.formats import Format, readable_text, without_empty_columns
-from sotlog.cli.options import RUN_HELP, FormatOption, StoreOption
+from sotlog.cli.options import RUN_HELP, FormatOption, Help, StoreOption
 from sotlog.cli.table import record_lines
 from sotlog.core.text import counted
 from sotlog.store import Store
@@ -23,7 +21,7 @@ _SECTIONS = {
 }
 
 
-def runs(store: StoreOption = None, format: FormatOption = Format.TABLE) -> None:
+def runs(*, store: StoreOption = None, format: FormatOption = Format.TABLE) -> None:
     """List the runs, oldest first."""
     is_brief = format is Format.TABLE
     with Store(store).answering(f"SELECT {_BRIEF if is_brief else '*'} FROM runs") as answer:
@@ -32,7 +30,8 @@ def runs(store: StoreOption = None, format: FormatOption = Format.TABLE) -> None
 
 
 def show(
-    run: Annotated[str, typer.Argument(help=RUN_HELP)] = "latest",
+    run: Annotated[str, Help(RUN_HELP)] = "latest",
+    *,
     store: StoreOption = None,
     format: FormatOption = Format.TABLE,
 ) -> None:

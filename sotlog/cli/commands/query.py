@@ -2,24 +2,19 @@
 
 from typing import Annotated
 
-import typer
-
 from sotlog.analysis.catalog import load_catalog
 from sotlog.cli.formats import Format, without_empty_columns, write_rows
-from sotlog.cli.options import RUN_HELP, FormatOption, QueriesOption, StoreOption
+from sotlog.cli.options import RUN_HELP, FormatOption, Help, QueriesOption, StoreOption
 from sotlog.core import schema as schemas
 from sotlog.core.errors import SotlogError, say
 from sotlog.store import Store
 
 
 def query(
-    text: Annotated[list[str], typer.Argument(metavar="TEXT", help="A phrase or a SELECT.")],
-    run: Annotated[
-        list[str] | None, typer.Option("--run", metavar="RUN", help=f"{RUN_HELP} May be repeated.")
-    ] = None,
-    show_sql: Annotated[
-        bool, typer.Option("--show-sql", help="Print the SQL instead of running it.")
-    ] = False,
+    text: Annotated[list[str], Help("A phrase or a SELECT.", "TEXT")],
+    *,
+    run: Annotated[list[str] | None, Help(f"{RUN_HELP} May be repeated.", "RUN")] = None,
+    show_sql: Annotated[bool, Help("Print the SQL instead of running it.")] = False,
     queries: QueriesOption = None,
     store: StoreOption = None,
     format: FormatOption = Format.TABLE,
@@ -46,7 +41,7 @@ def query(
 
 
 def queries(
-    queries: QueriesOption = None, store: StoreOption = None, format: FormatOption = Format.TABLE
+    *, queries: QueriesOption = None, store: StoreOption = None, format: FormatOption = Format.TABLE
 ) -> None:
     """List the named queries."""
     catalog = load_catalog(queries or ())
@@ -59,7 +54,8 @@ def queries(
 
 
 def schema(
-    table: Annotated[str | None, typer.Argument(help="The table to describe.")] = None,
+    table: Annotated[str | None, Help("The table to describe.")] = None,
+    *,
     store: StoreOption = None,
     format: FormatOption = Format.TABLE,
 ) -> None:

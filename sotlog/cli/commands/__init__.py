@@ -1,0 +1,38 @@
+"""The commands, as plain functions. Keyword-only parameters are options, the rest arguments."""
+
+import functools
+import importlib
+import os
+import sys
+from collections.abc import Callable
+
+from sotlog.core.errors import SotlogError, say
+from sotlog.core.text import printable
+
+# From each command to its module, in the order of the help.
+MODULES = {
+    "runs": "runs",
+    "show": "runs",
+    "query": "query",
+    "queries": "query",
+    "schema": "query",
+    "diff": "diff",
+}
+
+
+def load(name: str) -> Callable[..., None]:
+    """The command, with its errors turned into one message and exit status 2."""
+    command = getattr(importlib.import_module(f"{__name__}.{MODULES[name]}"), name)
+
+    @functools.wraps(command)
+    def run(**arguments: object) -> None:
+        try:
+            command(**arguments)
+            sys.stdout.flush()
+        except BrokenPipeError:  # Whoever read the output, such as `head`, has had enough.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        except (SotlogError, OSError) as error:
+            say(printable(f"sotlog: {error}"))
+            sys.exit(2)
+
+    return run
