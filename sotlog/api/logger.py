@@ -147,7 +147,12 @@ def _quick_method(level: str) -> Method:
         try:
             code, offset = frame.f_code, frame.f_lasti
             # By offset and identity, because hashing a code object takes longer than the rest.
-            for known_code, site in recording.shortcuts[self._keys[slot]][offset]:  # noqa: B007
+            try:
+                candidates = recording.shortcuts[self._keys[slot]][offset]
+            except KeyError:
+                by_offset = recording.shortcuts.setdefault(self._keys[slot], {})
+                candidates = by_offset.setdefault(offset, [])
+            for known_code, site in candidates:  # noqa: B007
                 if known_code is code:
                     break
             else:
@@ -155,7 +160,7 @@ def _quick_method(level: str) -> Method:
                     site = site_at(origin_of(frame), "sotlog", self._logger, level)
                     site = recording.site_number(site)
                 if code not in trampolines:
-                    recording.shortcuts[self._keys[slot]][offset].append((code, site))
+                    candidates.append((code, site))
             if args:
                 event = percent_formatted(event, args)
             if _CONTEXT_VARS:

@@ -1,9 +1,11 @@
 """Reads a segment that may be live, cut short or damaged."""
 
+import contextlib
 import json
 import os
 import platform
 from pathlib import Path
+from typing import NamedTuple
 
 from sotlog.journal import filesystem
 from sotlog.journal.format import TRAILER, Header
@@ -43,21 +45,37 @@ def _may_be_running(pid: int) -> bool:
     return True
 
 
-def snapshot(path: Path, logs: Path, others: Path) -> int:
-    """Copy the segment as it is now, log lines apart, and return a bound on line length.
+class Snapshot(NamedTuple):
+    # All the lines, as they were at one moment.
+    lines: Path
+    # Those that are not log lines, which are usually few.
+    events: Path
+    longest_line: int
 
-    Zero bytes, whether reserved space or damage, become line ends. That way they spoil only
-    the records that they touch.
+
+def snapshot(path: Path, scratch: Path, *, copying: bool) -> Snapshot:
+    """A live segment needs `copying`. So does one with zeroed bytes, which become line ends in
+    the copy and so spoil only the records that they touch.
     """
-    longest = 0
-    with path.open("rb") as source, logs.open("wb") as log_file, others.open("wb") as other_file:
+    copy, events = scratch / "lines", scratch / "events"
+    longest, has_hole = 0, False
+    with contextlib.ExitStack() as stack:
+        source, event_file = (
+            stack.enter_context(path.open("rb")),
+            stack.enter_context(events.open("wb")),
+        )
+        copy_file = stack.enter_context(copy.open("wb")) if copying else None
         size = os.fstat(source.fileno()).st_size
         while source.tell() < size and (chunk := source.read(_CHUNK) + source.readline()):
-            chunk = chunk.replace(b"\0", b"\n") + b"\n"
             longest = max(longest, len(chunk))
-            if b"}]\n" not in chunk:
-                log_file.write(chunk)
-                continue
-            for line in filter(None, chunk.split(b"\n")):
-                (other_file if line.endswith(b"}]") else log_file).write(line + b"\n")
-    return longest
+            has_hole = has_hole or 0 <= chunk.find(b"\0") < chunk.rfind(b"]")
+            chunk = chunk.replace(b"\0", b"\n") + b"\n"
+            if copy_file:
+                copy_file.write(chunk)
+            if b"}]\n" in chunk:
+                event_file.writelines(
+                    line + b"\n" for line in chunk.split(b"\n") if line.endswith(b"}]")
+                )
+    if has_hole and not copying:
+        return snapshot(path, scratch, copying=True)
+    return Snapshot(copy if copying else path, events, longest)

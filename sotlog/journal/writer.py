@@ -38,7 +38,7 @@ class SegmentWriter:
         self._torn = False
         # Locked before it gets its name, or a sealer could take it for a dead process's file.
         draft = path.with_name("." + path.name)
-        self._file = open(draft, "xb+", buffering=0)  # noqa: SIM115
+        self._file = draft.open("xb+", buffering=0)
         try:
             locked = filesystem.hold_lock(self._file.fileno())
             header = Header(platform.node(), filesystem.is_local(path.parent), locked)
@@ -47,7 +47,7 @@ class SegmentWriter:
                 self._file.close()  # Windows cannot rename an open file.
             draft.rename(path)
             if not locked:
-                self._file = open(path, "rb+", buffering=0)  # noqa: SIM115
+                self._file = path.open("rb+", buffering=0)
         except OSError:
             self._file.close()
             draft.unlink(missing_ok=True)

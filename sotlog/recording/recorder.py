@@ -1,12 +1,10 @@
 """Stamps, encodes and masks events, and hands them to the journal."""
 
-import functools
 import hashlib
 import itertools
 import os
 import threading
 import time
-from collections import defaultdict
 from collections.abc import Hashable, Mapping
 from types import CodeType
 from typing import Any
@@ -45,9 +43,7 @@ class Recording:
         self.output = Output(run, rank_of(os.environ))
         self.counter = itertools.count()
         # The logger's way to a site number: by logger and level, then by bytecode offset.
-        self.shortcuts: dict[str, dict[int, list[tuple[CodeType, Any]]]] = defaultdict(
-            functools.partial(defaultdict, list)
-        )
+        self.shortcuts: dict[str, dict[int, list[tuple[CodeType, Any]]]] = {}
         self._sites: dict[Site, int] = {}
         self._site_numbers = itertools.count(1)
         self._settings: dict[str, str] = {}

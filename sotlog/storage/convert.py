@@ -20,6 +20,10 @@ _PARQUET = (
 _READ_BUFFER = 1 << 20
 # Every process that logs anything leaves these, so they do not show that a run was meant.
 _INCIDENTAL_KINDS = {"process", "process_end", "setting"}
+_STAMPS = {
+    **{name: identifier(name) for name in ("seq", "thread", "step", "call")},
+    "time": "make_timestamptz(time_ns // 1000)",
+}
 _EXTRA = Column("extra", "json", "")
 
 # A line that is torn or is not a record reads as NULL.
@@ -34,20 +38,35 @@ WHERE len(j) = {length}
 """
 
 
-def convert(journal: Path, writer: SegmentName, manifest: Manifest, target: Path) -> None:
+def convert(
+    journal: Path, writer: SegmentName, manifest: Manifest, target: Path, *, live: bool = False
+) -> None:
     with tempfile.TemporaryDirectory(prefix="sotlog-") as folder:
         scratch = Path(folder)
-        logs, others = scratch / "logs", scratch / "others"
-        longest = max(reader.snapshot(journal, logs, others), _READ_BUFFER)
+        everything, events, longest = reader.snapshot(journal, scratch, copying=live)
+        longest = max(longest, _READ_BUFFER)
         with connect(scratch) as connection:
             # A second thread costs a third more CPU, and the cores belong to the training job.
             connection.execute("SET threads = 1; SET enable_external_file_cache = false")
             # Log lines go to one table, so they can stream to it.
-            for relation, path, length in (("VIEW log_lines", logs, 9), ("TABLE lines", others, 8)):
+            for relation, path, length in (
+                ("VIEW log_lines", everything, 9),
+                ("TABLE lines", events, 8),
+            ):
                 lines = _LINES.format(path=literal(path), longest=longest, length=length)
                 connection.execute(f"CREATE {relation} AS {lines}")
             summary = _Segment(connection, writer, manifest, scratch, target).write()
     (target / layout.SUMMARY).write_text(json.dumps(summary) + "\n")
+
+
+def _picked(column: Column, values: list[Any], index: str) -> str:
+    element = column.sql_type
+    # An ENUM is stored as text too, and spares the writer from hashing each row's string.
+    if column.type == "text" and (
+        texts := sorted({value for value in values if value is not None})
+    ):
+        element = f"ENUM({', '.join(map(literal, texts))})"
+    return f"CAST({literal(values)} AS {element}[])[{index}] AS {identifier(column.name)}"
 
 
 class _Segment:
@@ -60,12 +79,7 @@ class _Segment:
         target: Path,
     ) -> None:
         self._connection, self._scratch, self._target = connection, scratch, target
-        constants = {"run_id": manifest.run_id, "run": manifest.run, **writer._asdict()}
-        self._stamps = {
-            **{name: literal(value) for name, value in constants.items()},
-            **{name: identifier(name) for name in ("seq", "thread", "step", "call")},
-            "time": "make_timestamptz(time_ns // 1000)",
-        }
+        self._constants = {"run_id": manifest.run_id, "run": manifest.run, **writer._asdict()}
 
     def write(self) -> dict[str, Any]:
         """Returns what `runs` needs, so that listing runs opens no Parquet file."""
@@ -103,8 +117,22 @@ class _Segment:
             number: Site._make(map(json.loads(text).get, Site._fields)) for number, text in rows
         }
 
-    def _copy(self, table: Table, expressions: dict[str, str], source: str) -> Path:
-        select = typed(table.stored_columns, self._stamps | expressions)
+    def _copy(
+        self,
+        table: Table,
+        expressions: dict[str, str],
+        source: str,
+        per_site: dict[str, list[Any]] | None = None,
+    ) -> Path:
+        """`per_site` has the columns whose value the source's `site_index` picks from a list."""
+        listed = {name: ([value], "1") for name, value in self._constants.items()}
+        listed |= {name: (values, "site_index") for name, values in (per_site or {}).items()}
+        select = ", ".join(
+            _picked(column, *listed[column.name])
+            if column.name in listed
+            else typed([column], _STAMPS | expressions)
+            for column in table.stored_columns
+        )
         path = self._target / f"{table.name}.parquet"
         self._connection.execute(
             f"COPY (SELECT {select} FROM {source}) TO {literal(path)} ({_PARQUET})"
@@ -144,13 +172,13 @@ class _Segment:
         # Looked up by position in constant lists, which keeps the rows in order as no join would.
         first = min(sites, default=1)
         numbers = range(first, max(sites, default=0) + 1)
-        expressions = {
-            name: literal([getattr(sites.get(number), name, None) for number in numbers])
-            + f"[greatest(site - {first - 1}, 0)]"
+        per_site = {
+            name: [getattr(sites.get(number), name, None) for number in numbers]
             for name in Site._fields
         }
-        expressions |= {"message": "message", "fields": "fields", "depth": "depth"}
-        path = self._copy(schema.table("logs"), expressions, "log_lines")
+        source = f"(SELECT *, greatest(site - {first - 1}, 0) AS site_index FROM log_lines)"
+        expressions = {name: name for name in ("message", "fields", "depth")}
+        path = self._copy(schema.table("logs"), expressions, source, per_site)
         written = f"read_parquet({literal(path)}, hive_partitioning = false)"
         totals = self._rows(
             f"SELECT 'log', count(*), max(seq), epoch_ns(max(time)) FROM {written} "

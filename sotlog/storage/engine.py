@@ -28,7 +28,7 @@ def literal(value: object) -> str:
         return repr(value)
     if isinstance(value, list | tuple):
         return f"[{', '.join(map(literal, value))}]"
-    return "'" + str(value).replace("'", "''").replace("\0", "' || chr(0) || '") + "'"
+    return "'" + str(value).replace("'", "''").replace("\0", "\\0") + "'"
 
 
 def identifier(name: str) -> str:

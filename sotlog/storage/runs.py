@@ -40,8 +40,12 @@ class OpenRun:
         self.stored = stored
         found: dict[str, tuple[Path, bool]] = {}
         for segment in layout.list_segments(stored.folder, layout.JOURNAL):
-            with contextlib.suppress(FileNotFoundError):  # It was sealed just now.
+            try:
                 found |= self._seal_or_stage(segment, scratch)
+            except (OSError, duckdb.Error) as error:
+                journal = layout.journal_path(stored.folder, segment)
+                if journal.exists():  # Otherwise it was sealed just now.
+                    raise SotlogError(f"cannot read {journal}: {error}") from None
         # Listed second, because a segment's tables appear before its journal goes.
         for segment in layout.list_segments(stored.folder, layout.TABLES):
             found[segment] = stored.folder / layout.TABLES / segment, False
@@ -63,7 +67,7 @@ class OpenRun:
                 seal_segment(folder, manifest, segment)
                 return {}
         staged = Path(tempfile.mkdtemp(dir=scratch))
-        convert(journal, writer, manifest, staged)
+        convert(journal, writer, manifest, staged, live=live)
         return {segment: (staged, live)}
 
     def files(self, table: str) -> list[Path]:
