@@ -1,5 +1,6 @@
 """Start-up time, memory and stored size."""
 
+import statistics
 import sys
 import sysconfig
 import venv
@@ -8,7 +9,7 @@ from pathlib import Path
 
 import duckdb
 
-from benchmarks.measure import WORKLOADS, Row, in_turns, run, seconds, size_of, workload
+from benchmarks.measure import WORKLOADS, Row, run, seconds, size_of, workload
 from benchmarks.stores import orphaned_run, seal
 
 _MEMORY_EVENTS = 50_000_000
@@ -25,23 +26,16 @@ def startup_rows(folder: Path) -> Iterator[Row]:
     (packages / "sotlog.pth").write_text(
         Path(sysconfig.get_path("purelib"), "sotlog.pth").read_text()
     )
-    times = in_turns(
-        {
-            name: lambda c=command: seconds(lambda: run(c, folder)) * 1e3
-            for name, command in commands.items()
-        },
-        rounds=301,
-    )
-    added = times["with"] - times["without"]
-    peer = f"not installed {times['without']:.2f} ms"
-    yield Row(
-        "start-up, SOTLOG unset",
-        f"{times['with']:.2f} ms",
-        peer,
-        f"{added:+.2f} ms",
-        "under +1 ms",
-        added < 1,
-    )
+
+    def milliseconds(name: str) -> float:
+        return seconds(lambda: run(commands[name], folder)) * 1e3
+
+    # The difference is far smaller than the noise, so it is taken pair by pair.
+    pairs = [(milliseconds("with"), milliseconds("without")) for _ in range(501)]
+    ours, bare = map(statistics.median, zip(*pairs, strict=True))
+    added = statistics.median(first - second for first, second in pairs)
+    times = f"{ours:.2f} ms", f"not installed {bare:.2f} ms"
+    yield Row("start-up, SOTLOG unset", *times, f"{added:+.2f} ms", "under +1 ms", added < 1)
 
 
 def memory_rows(folder: Path) -> Iterator[Row]:

@@ -13,7 +13,7 @@ from sotlog.journal import filesystem
 from sotlog.journal.format import TRAILER, Header
 
 _FIRST_WINDOW = 64 << 10
-_LARGEST_WINDOW = 1 << 20
+_LARGEST_WINDOW = 2 << 20
 # Linux 5.14+: fault a window's pages in with one call, which is cheaper than one by one.
 _MADV_POPULATE_WRITE = 23
 
@@ -65,7 +65,8 @@ class SegmentWriter:
     def close(self) -> None:
         """Mark the segment as complete and give back the reserved space."""
         try:
-            self._release_window()
+            unused = self._release_window()
+            self.size -= unused
             self._file.truncate(self.size)
             self._write(TRAILER)
         finally:
@@ -88,18 +89,19 @@ class SegmentWriter:
             raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
         self._torn = False
 
-    def _release_window(self) -> None:
+    def _release_window(self) -> int:
+        """Returns how many bytes at its end are only padding."""
         window, self._window, self.quick_append = self._window, None, no_room
         if window is None:
-            return
+            return 0
         # Other threads may still hold the window's `write`. Filling it up makes theirs fail.
         while True:
             unused = len(window) - window.tell()
             with contextlib.suppress(ValueError):
                 window.write(b"\n" * unused)
                 break
-        self.size -= unused
         window.close()
+        return unused
 
     def _move_window(self, needed: int) -> None:
         self._release_window()
@@ -107,13 +109,17 @@ class SegmentWriter:
             raise FileNotFoundError(errno.ENOENT, "the journal was deleted")
         overlap = self.size % mmap.ALLOCATIONGRANULARITY
         start = self.size - overlap
-        length = max(overlap + needed, _FIRST_WINDOW, min(self.size, _LARGEST_WINDOW))
+        # Windows double and stay aligned, so that the kernel can back them with huge pages.
+        unit = min(max(start, _FIRST_WINDOW), _LARGEST_WINDOW)
+        length = -(-(overlap + needed) // unit) * unit
         try:
             os.posix_fallocate(self._file.fileno(), start, length)
             window = mmap.mmap(self._file.fileno(), length, offset=start)
         except OSError:
             self._mapping = False
             return
+        with contextlib.suppress(OSError):
+            window.madvise(mmap.MADV_HUGEPAGE)
         with contextlib.suppress(OSError):
             window.madvise(_MADV_POPULATE_WRITE)
         window.seek(overlap)

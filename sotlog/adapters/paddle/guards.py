@@ -67,7 +67,7 @@ def _cause(text: str) -> str:
 
 def _readable(node: ast.expr) -> str:
     text = _MEMBER.sub(r".\1", _VARIABLE.sub(r"\1", ast.unparse(node)))
-    return _STACK_SLOT.sub("<value from before the break>", text)
+    return _STACK_SLOT.sub("<result before the break>", text)
 
 
 def _value(node: ast.expr, namespace: dict[str, Any]) -> str | None:
