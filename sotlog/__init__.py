@@ -3,6 +3,7 @@
 # Exports resolve on first use: a training process must not load DuckDB, nor a reader structlog.
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from sotlog.api.blocks import backward as backward
     from sotlog.api.blocks import span as span
     from sotlog.api.blocks import verbosity as verbosity
     from sotlog.api.calls import emit as emit
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
 _HOMES = {
     "SotlogError": "core.errors",
     "Store": "store",
+    "backward": "api.blocks",
     "configure": "boot",
     "emit": "api.calls",
     "enabled": "api.calls",

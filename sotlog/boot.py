@@ -10,16 +10,15 @@ from sotlog.adapters.imports import after_import
 from sotlog.core.errors import notify_once
 from sotlog.core.settings import VARIABLES, Settings, read_settings
 from sotlog.core.untraced import Untraced
-from sotlog.recording import paths as _paths  # noqa: F401  (notes the starting directory)
 from sotlog.recording.identity import Run, resolve_run
 from sotlog.recording.session import session
-from sotlog.recording.shutdown import end_recording, watch_exit_status
+from sotlog.recording.shutdown import Ending, end_recording, end_with_worker, watch_exit_status
 
 # Each adapter is installed once the module on the left has been imported.
 _ADAPTERS = (
     ("logging", "stdlib_logging"),
     ("structlog", "structlog_events"),
-    ("paddle", "paddle.calls"),
+    ("paddle", "paddle.eager"),
     ("paddle.jit.sot", "paddle.sot"),
 )
 
@@ -48,7 +47,14 @@ def configure(
     Calls add up. A call with no arguments forgets them all and rereads the environment.
     Another `dir`, `run` or `run_id` ends the current run and begins a new one.
     """
-    values = (enabled, dir and os.fspath(dir), run, run_id, level, collect)
+    values = (
+        enabled,
+        dir and os.path.abspath(os.path.expanduser(dir)),
+        run,
+        run_id,
+        level,
+        collect,
+    )
     given = {
         variable: str(value)
         for (variable, _), value in zip(VARIABLES.values(), values, strict=True)
@@ -80,10 +86,12 @@ def _apply() -> None:
     settings = read_settings(environ)
     run: Run | None = session.run
     if run is None or not _is_same_run(settings, session.settings):
-        end_recording(exiting=False)
+        end_recording(Ending())
         run = resolve_run(settings, environ) if settings.enabled else None
-    session.switch(settings, run)
+        if run and run.is_top:
+            end_with_worker()
     _export({**_overrides, **(run.variables() if run else {})})
+    session.switch(settings, run)
     if run:
         _install()
 
@@ -112,7 +120,7 @@ def _withdraw_exports() -> None:
 @functools.cache
 def _install() -> None:
     # Registered before the program's own exit handlers, so it runs after them.
-    atexit.register(_never_raise, functools.partial(end_recording, exiting=True))
+    atexit.register(_never_raise, end_recording)
     watch_exit_status()
     for trigger, adapter in _ADAPTERS:
         install_after_import(trigger, adapter)

@@ -3,23 +3,31 @@
 import contextlib
 import os
 import tempfile
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import duckdb
 
 from sotlog.analysis import phrases
-from sotlog.analysis.catalog import load_catalog
 from sotlog.analysis.database import Database, sql_errors
 from sotlog.analysis.folding import finished_sql
+from sotlog.storage.engine import connect
 from sotlog.storage.runs import OpenRun
 from sotlog.storage.selection import Selection, find_store
 
 if TYPE_CHECKING:
     import pyarrow
 
+    from sotlog.analysis.prints import Print
+
 PathLike = str | os.PathLike[str]
+OneOrMore = PathLike | Iterable[PathLike] | None
+
+
+def _listed(given: OneOrMore) -> list[str]:
+    items = [given] if isinstance(given, str | os.PathLike) else given or ()
+    return [os.fspath(item) for item in items]
 
 
 class Answer(NamedTuple):
@@ -35,11 +43,11 @@ class Answer(NamedTuple):
 class Store:
     """Holds nothing open. Each call sees the runs as they are at that moment."""
 
-    def __init__(self, path: PathLike | None = None, queries: Iterable[PathLike] = ()) -> None:
+    def __init__(self, path: PathLike | None = None, queries: OneOrMore = ()) -> None:
         self._path = path
-        self._query_folders = list(queries)
+        self._query_folders = _listed(queries)
 
-    def query(self, text: str, run: PathLike | Sequence[PathLike] = ()) -> "pyarrow.Table":
+    def query(self, text: str, run: OneOrMore = ()) -> "pyarrow.Table":
         """Answer a phrase or a SELECT. Without `run` a phrase reads the latest run, SQL all."""
         with self.answering(text, run) as answer:
             return answer.relation.to_arrow_table()
@@ -54,29 +62,57 @@ class Store:
         with self._reading() as (selection, database):
             return overview(database([selection.one(os.fspath(run))]))
 
-    def diff(self, a: PathLike = "latest~1", b: PathLike = "latest") -> dict[str, Any]:
-        """What `sotlog diff --format json` prints."""
+    def diff(self, a: PathLike = "latest~1", b: PathLike | None = None) -> dict[str, Any]:
+        """What `sotlog diff --format json` prints.
+
+        Without `b`, `a` is compared with the latest run, or if it is that, with the one before.
+        """
         from concurrent.futures import ThreadPoolExecutor
 
         from sotlog.analysis.diff import diff, read_side
 
         with self._reading() as (selection, database):
-            runs = [selection.one(os.fspath(run)) for run in (a, b)]
+            runs = [selection.one(os.fspath(run)) for run in (a, b or "latest")]
+            if b is None and runs[0] is runs[1]:
+                runs[0] = selection.one("latest~1")
             # DuckDB works outside the GIL, so the two sides are read at once.
             with ThreadPoolExecutor() as pool:
                 return diff(*pool.map(lambda run: read_side(database([run])), runs))
 
+    def ir(self, subgraph: str, stage: str | None = None, run: PathLike = "latest") -> "Print":
+        """A subgraph's IR at a stage, by default `captured`."""
+        from sotlog.analysis.prints import read_print
+
+        with self._reading() as (selection, database):
+            return read_print(database([selection.one(os.fspath(run))]), subgraph, stage)
+
+    def rebuild(self, run: OneOrMore = ()) -> list[dict[str, Any]]:
+        """Derive ops and fingerprints again from the events, by default of all runs."""
+        from sotlog.storage.derive import derive
+
+        with self._reading() as (selection, _), sql_errors(), connect(selection.scratch) as engine:
+            return [
+                {
+                    "run_id": found.stored.manifest.run_id,
+                    "run": found.stored.manifest.run,
+                    "ops": sum(
+                        derive(engine, part.folder, selection.scratch) for part in found.parts
+                    ),
+                }
+                for found in selection.several(_listed(run))
+            ]
+
     @contextlib.contextmanager
-    def answering(self, text: str, run: PathLike | Sequence[PathLike] = ()) -> Iterator[Answer]:
+    def answering(self, text: str, run: OneOrMore = ()) -> Iterator[Answer]:
         """Like `query`, for reading a large result piece by piece."""
-        selectors = [run] if isinstance(run, str | os.PathLike) else list(run)
-        question = None
-        if not phrases.is_sql(text):
-            question = phrases.resolve(text, load_catalog(self._query_folders))
-            selectors = selectors or ([] if question.is_about_runs else ["latest"])
+        selectors = _listed(run)
+        question = phrases.resolve(text, self._query_folders)
+        if question and not selectors and not question.is_about_runs:
+            selectors = ["latest"]
         with self._reading() as (selection, open_database), sql_errors():
-            chosen = dict.fromkeys(selection.one(os.fspath(name)) for name in selectors)
-            database = open_database(list(chosen) or selection.all())
+            database = open_database(selection.several(selectors))
+            if question:
+                database.tell_runs_apart()
             sql = finished_sql(database, question.sql, question.limit) if question else text
             limit = question.limit if question and question.limit_is_default else None
             yield Answer(database.select(sql), sql, question is not None, limit)
@@ -92,7 +128,7 @@ class Store:
             yield Selection(self._path, scratch), database
 
 
-def open(path: PathLike | None = None, *, queries: Iterable[PathLike] = ()) -> Store:
+def open(path: PathLike | None = None, *, queries: OneOrMore = ()) -> Store:
     """Open the store at `path`, else at SOTLOG_DIR, else the nearest `.sotlog` upwards.
 
     `queries` are folders of your own named queries.

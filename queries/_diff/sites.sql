@@ -8,6 +8,9 @@ WITH reported AS (
         frame_function, frame_file, seq
     FROM fallbacks
     WHERE category IS DISTINCT FROM 'too_small'
+    UNION ALL
+    SELECT 'fallback', function, file, line, NULL, category, reason, function, file, seq
+    FROM blind_spots
 )
 SELECT kind, function, file, line, min(source_line) AS source_line,
     arg_min(category, seq) AS category, arg_min(reason, seq) AS reason,

@@ -1,4 +1,4 @@
--- The first log calls with a NaN or an infinity in a field.
+-- The first log calls with a NaN or an infinity in a field or in their message.
 --
 -- phrase: first nan
 -- phrase: nan logs
@@ -10,5 +10,6 @@
 -- column fields: its fields
 SELECT run, rank, step, file, line, message, fields
 FROM logs
-WHERE fields LIKE '%"NaN"%' OR fields LIKE '%Infinity"%'
+WHERE regexp_matches(fields, '[:\[,]"(NaN|-?Infinity)"')
+    OR (verbosity IS NULL AND regexp_matches(message, '\b(nan|inf)\b'))
 ORDER BY time, seq

@@ -15,7 +15,8 @@ class Outcome(NamedTuple):
 
 
 # Takes the arguments of the call, and yields to let it happen. Returning early skips the rest.
-Watch = Generator[None, Outcome, None]
+# It may yield other positional arguments for the call.
+Watch = Generator[Any, Outcome, None]
 
 
 @contextlib.contextmanager
@@ -27,15 +28,18 @@ def contained(what: str) -> Iterator[None]:
         recorder.report_failure(what, error)
 
 
-def watch(owner: Any, name: str, watcher: Callable[..., Watch]) -> None:
-    """Replace `owner.name` with a function that runs the watcher around it."""
+def watch(owner: Any, name: str, watcher: Callable[..., Watch], *, always: bool = False) -> None:
+    """Replace `owner.name` with a function that runs the watcher around it.
+
+    Unless `always`, it does so only while recording is on.
+    """
     what = f"the hook on {owner.__name__}.{name}"
     with contained(what):
-        setattr(owner, name, _watched(getattr(owner, name), watcher, what))
+        setattr(owner, name, watched(getattr(owner, name), watcher, what, always))
 
 
-def _watched(
-    original: Callable[..., Any], watcher: Callable[..., Watch], what: str
+def watched(
+    original: Callable[..., Any], watcher: Callable[..., Watch], what: str, always: bool = False
 ) -> Callable[..., Any]:
     def finish(watching: Watch, outcome: Outcome) -> None:
         try:
@@ -48,10 +52,11 @@ def _watched(
     @functools.wraps(original)
     def wrapper(*args: Any, **kwargs: Any) -> Any:
         watching = None
-        if session.run:
+        if session.run or always:
             try:
                 watching = watcher(*args, **kwargs)
-                next(watching, None)
+                other_arguments = next(watching, None)
+                args = other_arguments or args
             except Exception as error:
                 recorder.report_failure(what, error)
         try:

@@ -8,6 +8,7 @@ also returned by the time handlers run, so those that inspect the stack see no e
 import functools
 import logging
 import sys
+import weakref
 from collections.abc import Callable
 from types import FrameType
 from typing import Any
@@ -25,19 +26,45 @@ def _storing_function() -> Callable[[logging.LogRecord, FrameType], None]:
     return store
 
 
-def install() -> None:
-    original = logging.Logger.filter
+def _store(verdict: Any, record: logging.LogRecord) -> None:
+    with Untraced():
+        # From Python 3.12, a filter may give back another record.
+        passed = verdict if isinstance(verdict, logging.LogRecord) else record
+        try:
+            _storing_function()(passed, sys._getframe(2))
+        except Exception as error:  # An import can fail, as during shutdown.
+            notify_once(f"cannot record a logging call: {error}")
 
-    def filter(logger: logging.Logger, record: logging.LogRecord) -> Any:
+
+def _has_filtering_handler(logger: logging.Logger | None) -> bool:
+    while logger:
+        for handler in logger.handlers:
+            if handler.filters:
+                return True
+        logger = logger.parent if logger.propagate else None
+    return False
+
+
+def install() -> None:
+    original = logging.Filterer.filter
+    # Those that a handler's filter may still drop or redact.
+    undecided: weakref.WeakSet[logging.LogRecord] = weakref.WeakSet()
+
+    def filter_in_logger(logger: logging.Logger, record: logging.LogRecord) -> Any:
         verdict = original(logger, record)
         if verdict and session.run:
-            with Untraced():
-                # From Python 3.12, a filter may give back another record.
-                passed = verdict if isinstance(verdict, logging.LogRecord) else record
-                try:
-                    _storing_function()(passed, sys._getframe(1))
-                except Exception as error:  # An import can fail, as during shutdown.
-                    notify_once(f"cannot record a logging call: {error}")
+            if _has_filtering_handler(logger):
+                undecided.add(verdict if isinstance(verdict, logging.LogRecord) else record)
+            else:
+                _store(verdict, record)
         return verdict
 
-    logging.Logger.filter = filter  # type: ignore[assignment, method-assign]
+    def filter_in_handler(handler: logging.Handler, record: logging.LogRecord) -> Any:
+        verdict = original(handler, record)
+        if verdict and undecided and record in undecided:
+            undecided.discard(record)
+            _store(verdict, record)
+        return verdict
+
+    logging.Logger.filter = filter_in_logger  # type: ignore[assignment, method-assign]
+    logging.Handler.filter = filter_in_handler  # type: ignore[assignment, method-assign]

@@ -20,9 +20,6 @@ from sotlog.recording.origins import origin_of
 from sotlog.recording.recorder import recorder
 from sotlog.recording.session import session
 
-# These have columns of their own.
-_REDUNDANT_KEYS = ("level", "timestamp", "logger", "_record", "_from_structlog")
-
 
 class _TappedChain:
     def __init__(self, processors: Iterable[Processor]) -> None:
@@ -47,17 +44,32 @@ class _TappedChain:
                 _record(*seen)
 
 
-def install() -> None:
-    def get_chain(logger: Any) -> Any:
+class _ChainAttribute:
+    """Not a property, because a JIT would trace into one."""
+
+    def __get__(self, logger: Any, owner: type | None = None) -> Any:
+        if logger is None or "_processors" not in vars(logger):
+            raise AttributeError("_processors")
         processors = vars(logger)["_processors"]
         # A JIT may run that method under a name of its own making.
         is_logging = "_process_event" in sys._getframe(1).f_code.co_name
         return _TappedChain(processors) if is_logging and session.run else processors
 
-    def set_chain(logger: Any, processors: Iterable[Processor]) -> None:
+    def __set__(self, logger: Any, processors: Iterable[Processor]) -> None:
         vars(logger)["_processors"] = processors
 
-    structlog.BoundLoggerBase._processors = property(get_chain, set_chain)  # type: ignore[assignment]
+
+def install() -> None:
+    structlog.BoundLoggerBase._processors = _ChainAttribute()  # type: ignore[assignment]
+
+
+def _has_a_column(key: str, value: object, level: str) -> bool:
+    """Whether a processor added it. A field of the program's own may have the same name."""
+    if key == "timestamp":
+        return isinstance(value, str) or (isinstance(value, float) and value > 1e9)
+    if key == "level":
+        return isinstance(value, str) and value.lower() == level
+    return key == "logger" and isinstance(value, str)
 
 
 def _caller() -> FrameType:
@@ -76,7 +88,9 @@ def _record(logger: Any, method: str, event: dict[str, Any]) -> None:
             name = logger.name
             if not logger.isEnabledFor(logging.getLevelNamesMapping().get(level.upper(), 50)):
                 return
-        fields = {key: value for key, value in event.items() if key not in _REDUNDANT_KEYS}
+        fields = {
+            key: value for key, value in event.items() if not _has_a_column(key, value, level)
+        }
         # EventRenamer moves the message, by convention to one of these.
         key = next((key for key in ("event", "message", "msg") if key in fields), "")
         message = fields.pop(key, None)

@@ -13,7 +13,7 @@ from sotlog.core import schema
 from sotlog.core.errors import SotlogError
 from sotlog.core.schema import Table
 from sotlog.core.text import storable
-from sotlog.storage.engine import connect, identifier, literal, struct_of, typed
+from sotlog.storage.engine import connect, file_pattern, identifier, literal, struct_of, typed
 from sotlog.storage.runs import OpenRun
 
 _STORED = re.compile(r"\bstored\.(\w+)")
@@ -38,6 +38,7 @@ class Database:
     def __init__(self, runs: Sequence[OpenRun], scratch: Path) -> None:
         self.runs = runs
         self._connection = connect(scratch)
+        self._run_column = "run"
         self._created: set[str] = set()
         # Single files, since SQL could write into an allowed folder.
         files = [
@@ -47,9 +48,15 @@ class Database:
             for path in run.files(table)
         ]
         self._connection.execute(
-            f"CREATE SCHEMA stored; SET allowed_paths = {literal(files)}; "
+            f"CREATE SCHEMA stored; SET allowed_paths = {literal(list({*map(str, files), *map(file_pattern, files)}))}; "
             "SET enable_external_access = false; SET lock_configuration = true"
         )
+
+    def tell_runs_apart(self) -> None:
+        """Where names do not, `run` also has the id. Call it before the first query."""
+        names = [run.stored.manifest.run for run in self.runs]
+        if len(names) > 1 and (None in names or len(set(names)) < len(names)):
+            self._run_column = "concat_ws(' ', run, run_id) AS run"
 
     def close(self) -> None:
         self._connection.close()
@@ -71,7 +78,8 @@ class Database:
             raise SotlogError("the query is not valid UTF-8.")
         statements = self._connection.extract_statements(sql)
         if len(statements) != 1 or statements[0].type != duckdb.StatementType.SELECT:
-            raise SotlogError("a query is one SELECT statement. SQL cannot change the store.")
+            hint = " PIVOT needs its values listed with IN (...)." if "pivot" in sql.lower() else ""
+            raise SotlogError(f"a query is one SELECT, and cannot change the store.{hint}")
         # Making a view reads files, so only those are made that the text may mean.
         text = sql.lower()
         words = set(re.findall(r"\w+", text))
@@ -90,7 +98,10 @@ class Database:
             source = table.view or f"FROM stored.{table.name}"
         for name in _STORED.findall(source) if table.name != "runs" else ():
             self._create_stored(schema.table(name))
-        columns = ", ".join(identifier(column.name) for column in table.columns)
+        columns = ", ".join(
+            self._run_column if column.name == "run" else identifier(column.name)
+            for column in table.columns
+        )
         self._create_view(table.name, f"SELECT {columns} FROM ({source})")
 
     def _create_stored(self, table: Table) -> None:
@@ -98,7 +109,7 @@ class Database:
             return
         # The empty row set supplies the columns that no file has.
         source = f"SELECT {typed(table.stored_columns, {})} WHERE false"
-        if files := [path for run in self.runs for path in run.files(table.name)]:
+        if files := [file_pattern(path) for run in self.runs for path in run.files(table.name)]:
             options = "union_by_name = true, hive_partitioning = false"
             source += f" UNION ALL BY NAME FROM read_parquet({literal(files)}, {options})"
         self._create_view(f"stored.{table.name}", source)

@@ -12,7 +12,7 @@ from sotlog.analysis.overview import TOTALS, totals
 from sotlog.core.text import counted
 
 Row = dict[str, Any]
-# The file's last name, so that checkouts may differ, and the qualified function.
+# The file, as far as it counts, and the qualified function.
 Function = tuple[str, str | None]
 
 
@@ -51,12 +51,27 @@ class Finding:
 
 
 def _function(row: Row) -> Function:
-    return posixpath.basename(row["file"] or ""), row["function"]
+    return row["file_key"], row["function"]
 
 
-def _finding(kind: str, change: str, row: Row, summary: str) -> Finding:
+def _key_files(a: Side, b: Side) -> None:
+    """A file counts by its last name, and not at all if only one run has it: it was renamed."""
+
+    def rows(side: Side) -> list[Row]:
+        frames = [frame for site in side.sites for frame in site["frames"]]
+        return [*side.sites, *side.subgraphs, *side.recompiles, *frames]
+
+    def name(row: Row) -> str:
+        return posixpath.basename(row["file"] or "")
+
+    shared = set(map(name, rows(a))) & set(map(name, rows(b)))
+    for row in (*rows(a), *rows(b)):
+        row["file_key"] = name(row) if name(row) in shared else ""
+
+
+def _finding(kind: str, change: str, row: Row, summary: str) -> tuple[Finding, Row]:
     place = row["function"], row["file"], row["line"]
-    return Finding(kind, change, *place, summary, row.get("source_line"))
+    return Finding(kind, change, *place, summary, row.get("source_line")), row
 
 
 def _unmatched(a: list[Row], b: list[Row], *keys: Callable[[Row], Hashable]) -> list[list[Row]]:
@@ -77,21 +92,21 @@ def _skipping(
 
 
 def _site_findings(kind: str, a: list[Row], b: list[Row]) -> Iterable[tuple[Finding, Row]]:
-    """Breaks and fallbacks. A site is its text, or failing that its place and reason."""
+    """Breaks and fallbacks. A site is its text, or if that was edited, its reason."""
 
     def by_text(row: Row) -> Hashable:
         return _function(row), row["source_line"] or row["reason"]
 
-    def by_place(row: Row) -> Hashable:
-        return _function(row), row["line"], row["reason"]
+    def by_reason(row: Row) -> Hashable:
+        return _function(row), row["reason"]
 
-    removed, added = _unmatched(a, b, lambda row: (by_text(row), row["line"]), by_text, by_place)
+    removed, added = _unmatched(a, b, lambda row: (by_text(row), row["line"]), by_text, by_reason)
     for change, rows in (("added", added), ("removed", removed)):
         for row in rows:
-            yield _finding(kind, change, row, row["reason"] or row["category"] or kind), row
+            yield _finding(kind, change, row, row["reason"] or row["category"] or kind)
 
 
-def _recompile_findings(a: list[Row], b: list[Row]) -> Iterable[Finding]:
+def _recompile_findings(a: list[Row], b: list[Row]) -> Iterable[tuple[Finding, Row]]:
     before, after = (
         {(_function(row), row["cause"], row["subject"]): row for row in rows} for rows in (a, b)
     )
@@ -110,12 +125,12 @@ def _recompile_findings(a: list[Row], b: list[Row]) -> Iterable[Finding]:
 
 
 def _sizes(rows: list[Row]) -> str:
-    sizes = [str(row["op_num"]) for row in rows]
+    sizes = ["?" if row["op_num"] is None else str(row["op_num"]) for row in rows]
     shown = sizes if len(sizes) <= 8 else [*sizes[:8], "..."]
     return f"{counted(len(rows), 'subgraph')} of {' + '.join(shown)} ops"
 
 
-def _subgraph_findings(a: list[Row], b: list[Row]) -> Iterable[Finding]:
+def _subgraph_findings(a: list[Row], b: list[Row]) -> Iterable[tuple[Finding, Row]]:
     def content(row: Row) -> Hashable:
         return row["fingerprint"] or (_function(row), row["op_num"])
 
@@ -125,6 +140,8 @@ def _subgraph_findings(a: list[Row], b: list[Row]) -> Iterable[Finding]:
         for row in rows:
             by_function.setdefault(_function(row), ([], []))[side].append(row)
     for old, new in by_function.values():
+        if not (old and new) and all(row["is_variant"] for row in old or new):
+            continue  # The recompile that made it is the finding.
         if not old:
             yield _finding("subgraph", "added", new[0], f"adds {_sizes(new)}")
         elif not new:
@@ -137,6 +154,7 @@ def _subgraph_findings(a: list[Row], b: list[Row]) -> Iterable[Finding]:
 
 
 def _findings(a: Side, b: Side) -> list[Finding]:
+    _key_files(a, b)
     findings: list[Finding] = []
     # A break or fallback explains what else changed in the functions that it reached.
     explains: dict[Function, Finding] = {}
@@ -147,8 +165,8 @@ def _findings(a: Side, b: Side) -> list[Finding]:
             for function in (row, *row["frames"]):
                 explains.setdefault(_function(function), finding)
     subgraphs = _subgraph_findings(a.subgraphs, b.subgraphs)
-    for finding in (*subgraphs, *_recompile_findings(a.recompiles, b.recompiles)):
-        cause = explains.get(_function(vars(finding)))
+    for finding, row in (*subgraphs, *_recompile_findings(a.recompiles, b.recompiles)):
+        cause = explains.get(_function(row))
         if cause is None:
             findings.append(finding)
             continue

@@ -1,19 +1,19 @@
 """Folds the rows that ranks have in common, so that 64 ranks do not repeat each one."""
 
-import re
-
 from sotlog.analysis.database import Database
 from sotlog.storage.engine import identifier
 
-# These are measured, and so differ between ranks that are alike.
-_MEASURED = re.compile(r"DOUBLE|FLOAT|TIMESTAMP.*")
+
+def _is_a_time(column: str, sql_type: str) -> bool:
+    """Times differ between ranks that are alike."""
+    return column.endswith(("_ms", "_s")) or sql_type.startswith("TIMESTAMP")
 
 
 def finished_sql(database: Database, sql: str, limit: int | None) -> str:
     """The SQL of a phrase, with its `rank` column folded away and its rows limited.
 
     In a distributed run, `ranks` says how many ranks gave a row and `first_rank` names one.
-    A measured column holds its highest value.
+    A time holds its highest value.
     """
     relation = database.select(sql)
     types = dict(zip(relation.columns, map(str, relation.types), strict=True))
@@ -29,7 +29,7 @@ def finished_sql(database: Database, sql: str, limit: int | None) -> str:
 
 
 def _folded(source: str, types: dict[str, str]) -> str:
-    keys = [identifier(name) for name, kind in types.items() if not _MEASURED.fullmatch(kind)]
+    keys = [identifier(name) for name, kind in types.items() if not _is_a_time(name, kind)]
     columns = [
         name if name in keys else f"max({name}) AS {name}" for name in map(identifier, types)
     ]

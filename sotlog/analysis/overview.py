@@ -11,6 +11,7 @@ SECTION_ROWS = 5
 _SECTIONS = {
     "errors": "logs/errors_before_the_end",
     "unfinished_compiles": "compiles/unfinished",
+    "blind_spots": "compiles/blind_spots",
     "break_sites": "breaks/by_site",
     "recompiles": "compiles/recompile_reasons",
     "fallbacks": "compiles/fallbacks",

@@ -1,11 +1,12 @@
 """Turns a phrase into a query. The same words always give the same query, or an error."""
 
 import difflib
+import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from sotlog.analysis.catalog import NamedQuery
+from sotlog.analysis.catalog import NamedQuery, load_catalog
 from sotlog.core import schema
 from sotlog.core.errors import SotlogError
 from sotlog.core.schema import Column, Table
@@ -13,14 +14,17 @@ from sotlog.storage.engine import identifier
 
 TOP_LIMIT = 20
 
-_SQL_START = re.compile(
-    r"""\s*(?: --|/\*|\( | show\s+(?:all\s+)?tables\b
-    | (?:select|with|from|values|describe|summarize|pivot|unpivot|explain|insert|update|delete
-        |drop|create|alter|copy|attach|detach|install|load|pragma|set|reset|call|export|import
-        |truncate|checkpoint|vacuum|use|begin|merge|force)\s )""",
+_SELECT = re.compile(r"\s*(?:--|/\*|\(|(?:select|with|from)\b)", re.IGNORECASE)
+_OTHER_SQL = re.compile(
+    r"""\s*(?: show\s+(?:all\s+)?tables\b
+    | (?:values|describe|summarize|pivot|unpivot|explain|insert|update|delete|drop|create|alter
+        |copy|attach|detach|install|load|pragma|set|reset|call|export|import|truncate|checkpoint
+        |vacuum|use|begin|merge|force)\s )""",
     re.IGNORECASE | re.VERBOSE,
 )
-_WORD = re.compile(r"(?<![^\W_])-\d+|[^\W_]+|[^\w\s,.?!'\"/-]")
+_WORD = re.compile(r"(?<![^\W_])-[^\W_]+|[^\W_]+|[^\w\s,.?!'\"/-]")
+# Only then are the first rows the top ones.
+_LARGEST_FIRST = re.compile(r"ORDER BY [^\n]*\bDESC\b[^\n]*\s*\Z", re.IGNORECASE)
 # Words that never change what is asked.
 _FILLERS = frozenset({"a", "all", "give", "list", "me", "please", "show", "the"})
 # Applied in order, to singular words.
@@ -32,7 +36,7 @@ _SYNONYMS = (
     (r"recompilation", "recompile"),
     (r"compilation", "compile"),
     (r"sorted by|ordered by|grouped by", "by"),
-    (r"^how many", "count"),
+    (r"^how many (.*?)(?: are there)?$", r"count \1"),
 )
 _UNIT = re.compile(r" (?:ms|s)$")
 
@@ -48,11 +52,8 @@ class Question(NamedTuple):
     @property
     def is_about_runs(self) -> bool:
         """Such a phrase reads all runs, where any other reads the latest."""
-        return re.findall(r"(?i)\b(?:FROM|JOIN)\s+(\w+)", self.sql) == ["runs"]
-
-
-def is_sql(text: str) -> bool:
-    return _SQL_START.match(text) is not None
+        read = re.findall(r"(?:\bfrom|\bjoin|\bruns(?: as)?(?: \w+)?,)\s+(\w+)", self.sql.lower())
+        return set(read) & set(schema.table_names()) == {"runs"}
 
 
 def _singular(word: str) -> str:
@@ -72,37 +73,54 @@ def _key(text: str) -> Key:
 
 
 def _without_number(key: Key) -> tuple[Key, int | None]:
-    """Takes the number out of `top 5 ...`, `last 5 ...` and `5 slowest ...`."""
-    for index, word in enumerate(key[:2]):
-        if word.isdecimal():
-            return key[:index] + key[index + 1 :], min(int(word[:30]), 2**62)
+    """Takes the number out of `top 5 ...`, `first 5 ...`, `last 5 ...` and `5 slowest ...`."""
+    index = int(key[:1] in (("top",), ("first",), ("last",)))
+    if key[index:] and key[index].isdecimal():
+        return key[:index] + key[index + 1 :], min(int(key[index][:30]), 2**62)
     return key, None
 
 
-def resolve(text: str, catalog: list[NamedQuery]) -> Question:
+def _named_query(key: Key, named: dict[Key, NamedQuery]) -> NamedQuery | None:
+    by_key = tuple("by" if word == "per" else word for word in key)
+    for spelling in (key, by_key):
+        if spelling in named:
+            return named[spelling]
+        if query := named.get(spelling[1:]):
+            is_ranked = spelling[0] == "top" and _LARGEST_FIRST.search(query.sql)
+            if is_ranked or spelling[0] == "first":
+                return query
+    return named.get(("top", *by_key))
+
+
+def resolve(text: str, folders: Iterable[str | os.PathLike[str]] = ()) -> Question | None:
+    """None if the text is SQL. `folders` hold the user's own queries."""
+    if _SELECT.match(text):
+        return None
+    catalog = load_catalog(folders)
     named: dict[Key, NamedQuery] = {}
     for query in catalog:
         for phrase in (*query.phrases, query.name):
             named.setdefault(_key(phrase), query)
     whole = _key(text)
     key, number = (whole, None) if whole in named else _without_number(whole)
-    is_top = key[:1] == ("top",)
-    by_key = tuple("by" if word == "per" else word for word in key)
-    # "top" may be left out, or put before a phrase that is in order anyway.
-    spellings = [key, key[is_top:], by_key, by_key[is_top:], ("top", *by_key)]
-    if match := next(filter(None, map(named.get, spellings)), None):
-        sql, default = match.sql, match.limit or (TOP_LIMIT if is_top else None)
-    elif found := _table_phrase(by_key):
-        sql, default = found, TOP_LIMIT if is_top else None
+    top_limit = TOP_LIMIT if key[:1] == ("top",) else None
+    if match := _named_query(key, named):
+        sql, default = match.sql, match.limit or top_limit
+    elif found := _table_phrase(key, text):
+        sql, default = found, top_limit
+    elif _OTHER_SQL.match(text):
+        return None
     else:
         raise SotlogError(_not_understood(text, catalog))
     return Question(sql, default if number is None else number, limit_is_default=number is None)
 
 
-def _table_phrase(key: Key) -> str | None:
+def _table_phrase(key: Key, text: str) -> str | None:
     """`[top|count] <table> [by <column>]`, for any table."""
     verb = key[0] if key[:1] in (("top",), ("count",)) else None
-    table_key, by, column_key = " ".join(key[bool(verb) :]).partition(" by ")
+    table_key, by, column_key = (
+        " ".join(key[bool(verb) :]).replace(" per ", " by ").partition(" by ")
+    )
     names = [name for name in schema.table_names() if _key(name) == tuple(table_key.split())]
     if not names or (table := schema.table(names[0])).internal:
         return None
@@ -111,20 +129,24 @@ def _table_phrase(key: Key) -> str | None:
         if verb == "count":
             return _count_sql(table, scope, None)
         return None if verb else f"SELECT {_shown(table, scope)}\nFROM {table.name}"
-    column = _column(table, column_key, by_size=verb != "count")
+    column = _column(table, column_key, text, by_size=verb != "count")
     if column is None:
         return None
     if verb == "count" or column.type not in ("int", "float", "time") or not verb:
         return _count_sql(table, scope, column)
-    order = f"{identifier(column.name)} DESC" + ("" if table.per_run else ", run_id, seq")
+    order = f"{table.name}.{identifier(column.name)} DESC" + (
+        "" if table.per_run else ", run_id, seq"
+    )
     return f"SELECT {_shown(table, scope, column)}\nFROM {table.name}\nORDER BY {order}"
 
 
-def _column(table: Table, wanted: str, by_size: bool) -> Column | None:
+def _column(table: Table, wanted: str, text: str, by_size: bool) -> Column | None:
     timed = [column for column in table.own_columns if column.name.endswith(("_ms", "_s"))]
     if by_size and timed and wanted in ("time", "duration"):
         return timed[0]
-    for column in table.columns:
+    # `call` and `calls` may both exist, so the one that was typed comes first.
+    typed = _WORD.findall(text.lower())[-1]
+    for column in sorted(table.columns, key=lambda column: column.name != typed):
         spelled = " ".join(_key(column.name))
         if wanted in (spelled, _UNIT.sub("", spelled)):
             return column
@@ -135,7 +157,9 @@ def _shown(table: Table, scope: str, ordered_by: Column | None = None) -> str:
     columns = [column for column in table.own_columns if not column.bulky]
     if ordered_by and ordered_by not in columns and ordered_by.name not in scope.split(", "):
         columns.append(ordered_by)
-    return ", ".join([scope, *(identifier(column.name) for column in columns)])
+    names = [(identifier(column.name), column.name.endswith("_ms")) for column in columns]
+    shown = [f"round({name}, 3) AS {name}" if is_time else name for name, is_time in names]
+    return ", ".join([scope, *shown])
 
 
 def _count_sql(table: Table, scope: str, column: Column | None) -> str:
@@ -174,6 +198,7 @@ def _not_understood(text: str, catalog: list[NamedQuery]) -> str:
         by_key.setdefault(" ".join(_key(phrase)), phrase)
     common = [column.name for column in schema.table("events").columns]
     vocabulary = {*" ".join(by_key).split(), *_key(" ".join(common)), "num", "graph", "per"}
+    vocabulary |= {"how", "many"}
     unknown = [
         word
         for word in _WORD.findall(text)

@@ -1,31 +1,40 @@
-"""`sotlog.span` and `sotlog.verbosity`, which apply to a block or a function."""
+"""`sotlog.span`, `verbosity` and `backward`, which apply to a block or a function."""
 
+import contextlib
 import functools
 import inspect
+import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
 from typing import Any, cast
 
+from sotlog.adapters.hooks import contained
+from sotlog.core.errors import notify_once
+from sotlog.core.untraced import Untraced
 from sotlog.recording.deferred import Function
 from sotlog.recording.recorder import recorder
 from sotlog.recording.session import position, session
-from sotlog.recording.values import described
+from sotlog.recording.values import described, plain
 
 
 class Span:
     def __init__(self, name: str, fields: dict[str, object]) -> None:
         self._name = name
         self._fields = fields
-        self._entries: list[tuple[tuple[int | None, int], int]] = []
+        self._entries: list[tuple[tuple[int | None, int], object, int]] = []
 
     def __enter__(self) -> None:
         call, depth = outside = position.get()
         position.set((call, depth + 1))
-        self._entries.append((outside, time.perf_counter_ns()))
+        fields = None
+        if self._fields and session.run:
+            with Untraced():
+                fields = plain(self._fields)
+        self._entries.append((outside, fields, time.perf_counter_ns()))
 
     def __exit__(self, error_type: type[BaseException] | None, *_: object) -> None:
-        outside, started = self._entries.pop()
+        outside, fields, started = self._entries.pop()
         duration_ms = (time.perf_counter_ns() - started) / 1e6
         position.set(outside)
         try:
@@ -35,7 +44,7 @@ class Span:
                 category="user",
                 duration_ms=duration_ms,
                 error=error_type and error_type.__name__,
-                fields=self._fields or None,
+                fields=fields,
             )
         except Exception as error:
             recorder.report_failure("a span", error)
@@ -65,4 +74,22 @@ def span(name: Any, /, **fields: object) -> Any:
 
 def verbosity(level: int) -> AbstractContextManager[None]:
     """Set the verbosity inside a block, for this thread or task."""
+    if not hasattr(level, "__index__"):
+        notify_once(f"sotlog.verbosity takes a whole number, not {type(level).__name__}.")
+        return contextlib.nullcontext()
     return session.verbosity(level)
+
+
+@contextlib.contextmanager
+def backward(verbosity: int | None = None) -> Iterator[None]:
+    """Record the backward graph of the ops in this block, and from now on of no others.
+
+    With `verbosity`, the framework's C++ log is recorded at that level while those nodes run.
+    """
+    with contextlib.ExitStack() as stack:
+        if session.run and "paddle" in sys.modules:
+            with Untraced(), contained("sotlog.backward"):
+                from sotlog.adapters.paddle.backward import block
+
+                stack.enter_context(block(verbosity))
+        yield

@@ -6,10 +6,10 @@ from sotlog.core import schema
 from sotlog.core.errors import notify_once
 from sotlog.core.untraced import Untraced
 from sotlog.journal.format import Site
-from sotlog.recording.deferred import Caller, constant_while_tracing, delivered_by
+from sotlog.recording.deferred import Caller, constant_while_tracing, delivered_by, when_stale
 from sotlog.recording.recorder import Recording, recorder, text_hash
-from sotlog.recording.session import session
-from sotlog.recording.values import plain
+from sotlog.recording.session import position, session
+from sotlog.recording.values import plain, plain_columns
 
 _INT64 = range(-(2**63), 2**63)
 _NON_FINITE = ("NaN", "Infinity", "-Infinity")
@@ -32,6 +32,11 @@ def step(n: int | None) -> None:
         with Untraced():
             n = _whole_number(n)
     session.step = n
+    if session.on_move:
+        session.move_to(*position.get())
+
+
+when_stale[step] = lambda: step(None)
 
 
 def _whole_number(value: object) -> int | None:
@@ -50,9 +55,7 @@ def _deliver_event(caller: Caller | None, kind: str, /, **fields: Any) -> None:
     try:
         with Untraced():
             if recording := recorder.active():
-                _record(
-                    recording, kind, plain(fields, is_code=True), bool(caller and caller.traced)
-                )
+                _record(recording, kind, plain_columns(fields), bool(caller and caller.traced))
     except Exception as error:
         recorder.report_failure("sotlog.emit", error)
 

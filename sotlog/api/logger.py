@@ -14,7 +14,7 @@ from structlog.contextvars import _CONTEXT_VARS, STRUCTLOG_KEY_PREFIX_LEN
 from sotlog.core.errors import say
 from sotlog.core.text import printable
 from sotlog.core.untraced import Untraced
-from sotlog.recording.deferred import Caller, delivered_by
+from sotlog.recording.deferred import Caller, delivered_by, factories
 from sotlog.recording.masking import DIGITS, masker
 from sotlog.recording.messages import brace_formatted, expand_exception, percent_formatted, site_at
 from sotlog.recording.origins import origin_of, trampolines
@@ -239,6 +239,9 @@ class Logger(structlog.BoundLoggerBase):
             args = args if arg is ... else (arg, *args)
             _deliver_verbose(_caller(), self, level, event, *args, **fields)
 
+    def bind(self, /, **new_values: Any) -> "Logger":
+        return Logger(self._logger, (), {**self._context, **new_values})
+
     def get_effective_level(self) -> int:
         return logging.DEBUG if session.run else logging.WARNING
 
@@ -249,3 +252,6 @@ class Logger(structlog.BoundLoggerBase):
 def get_logger(name: str | None = None, /, **context: Any) -> Logger:
     """A logger whose calls are recorded. Warnings and errors also go to stderr."""
     return Logger(name, (), context)
+
+
+factories[get_logger] = factories[Logger.bind] = get_logger()

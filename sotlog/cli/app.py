@@ -53,5 +53,6 @@ def build_app() -> typer.Typer:
     )
     app.callback()(_sotlog)
     for name in commands.MODULES:
-        app.command(name)(_declared(commands.load(name)))
+        settings = {"allow_interspersed_args": name not in commands.PASS_THROUGH}
+        app.command(name, context_settings=settings)(_declared(commands.load(name)))
     return app

@@ -98,6 +98,13 @@ def _csv_cell(value: Any) -> str:
     return printable(text) if sys.stdout.isatty() else text
 
 
+class _WithUnixLineEnds:
+    """`csv` quotes a carriage return only if its own lines end in one."""
+
+    def write(self, line: str) -> None:
+        sys.stdout.write(line.removesuffix("\r\n") + "\n")
+
+
 def _distinct(columns: Sequence[str]) -> list[str]:
     """SQL may repeat a column's name, and an object may not."""
     names: list[str] = []
@@ -114,7 +121,7 @@ def write_rows(columns: Sequence[str], rows: Rows, format: Format) -> None:
     elif format is Format.MD:
         write_lines(markdown_table(columns, rows))
     elif format is Format.CSV:
-        writer = csv.writer(sys.stdout, lineterminator="\n")
+        writer = csv.writer(_WithUnixLineEnds())
         writer.writerow(map(_csv_cell, columns))
         writer.writerows(map(_csv_cell, row) for row in rows)
     else:

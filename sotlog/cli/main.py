@@ -8,7 +8,7 @@ import sys
 def _dispatch(words: list[str]) -> None:
     from sotlog.cli import commands, shortcut
 
-    if words and words[0] in commands.MODULES:
+    if words and words[0] in commands.MODULES and words[0] not in commands.PASS_THROUGH:
         command = commands.load(words[0])
         arguments = shortcut.bind_plainly(command, words[1:])
         if arguments is not None:

@@ -11,6 +11,8 @@ from typing import Any, get_args
 
 from sotlog.cli.options import flag_of
 
+_LISTS = (list[str], list[str] | None)
+
 
 def _kind(parameter: inspect.Parameter) -> Any:
     return get_args(parameter.annotation)[0]
@@ -20,7 +22,7 @@ def _bind(values: dict[str, Any], parameter: inspect.Parameter, text: str) -> No
     kind = _kind(parameter)
     if kind in (str, str | None):
         values[parameter.name] = text
-    elif kind in (list[str], list[str] | None):
+    elif kind in _LISTS:
         values.setdefault(parameter.name, []).append(text)
     elif isinstance(kind, enum.EnumType):
         values[parameter.name] = kind(text)
@@ -41,7 +43,7 @@ def bind_plainly(command: Callable[..., None], words: list[str]) -> dict[str, An
         for word in remaining:
             flag, equals, value = word.partition("=")
             if not word.startswith("-"):
-                takes_all = _kind(arguments[0]) == list[str]
+                takes_all = _kind(arguments[0]) in _LISTS
                 _bind(values, arguments[0] if takes_all else arguments.pop(0), word)
             elif _kind(options[flag]) is bool and not equals:
                 values[options[flag].name] = True

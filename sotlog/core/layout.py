@@ -41,10 +41,10 @@ def run_folder(store: Path, run_id: str) -> Path:
     return store / hashlib.sha256(run_id.encode()).hexdigest()[:32]
 
 
-def new_process_name(rank: int | None) -> str:
+def new_process_name(rank: int | None, pid: int) -> str:
     # The random part tells apart equal pids on different hosts.
     prefix = "" if rank is None else f"r{rank}-"
-    return f"{prefix}{os.getpid()}-{os.urandom(4).hex()}"
+    return f"{prefix}{pid}-{os.urandom(4).hex()}"
 
 
 def journal_path(folder: Path, segment: str) -> Path:

@@ -18,6 +18,7 @@ TYPES = {
     "bool": ColumnType("BOOLEAN", (bool,)),
     "json": ColumnType("JSON", (object,)),
     "text[]": ColumnType("VARCHAR[]", (list,)),
+    "int[]": ColumnType("BIGINT[]", (list,)),
     "time": ColumnType("TIMESTAMPTZ", ()),
 }
 

@@ -10,7 +10,7 @@ from sotlog.core.text import storable
 
 DEFAULT_STORE = ".sotlog"
 MAX_VERBOSITY = 5
-LATEST = re.compile(r"latest(?:~(\d+))?")
+LATEST = re.compile(r"latest(?:~(\d{1,30}))?")
 
 _ON = ("1", "true", "yes", "on")
 _OFF = ("0", "false", "no", "off")

@@ -12,12 +12,23 @@ class Dialect(NamedTuple):
     parse: Callable[[str], list[Op]]
     # An op's attributes without names, ids and addresses.
     essential_attributes: Callable[[Op], str]
+    shown_attributes: Callable[[Op], str]
+    name_of: Callable[[Op], str]
     # Ops for inputs and outputs, whose order follows the names of variables.
     source_ops: Collection[str]
     output_ops: Collection[str]
 
 
-DIALECTS = {"pir": Dialect(pir.parse, pir.essential_attributes, pir.SOURCE_OPS, pir.OUTPUT_OPS)}
+DIALECTS = {
+    "pir": Dialect(
+        pir.parse,
+        pir.essential_attributes,
+        pir.shown_attributes,
+        pir.name_of,
+        pir.SOURCE_OPS,
+        pir.OUTPUT_OPS,
+    )
+}
 
 
 def fingerprint(ops: list[Op], dialect: Dialect) -> str:

@@ -12,6 +12,7 @@ class Op(NamedTuple):
     operands: tuple[str, ...] = ()
     results: tuple[str, ...] = ()
     result_types: tuple[str, ...] = ()
+    result_shapes: tuple[str | None, ...] = ()
     attributes: str = ""
     symbolic_shape: str | None = None
     # Which region of its parent holds it: an `if` has two.

@@ -9,9 +9,16 @@ _OP = re.compile(
         (?:[ ]*\[id:\d+\])? [ ]* (?:\((?P<operands>[^()]*)\))? (?P<rest>.*)""",
     re.VERBOSE,
 )
-_VALUE = re.compile(r"%\w+|<<NULL VALUE>>")
-_SYMBOLIC_SHAPES = re.compile(r"\s\{ (\((?:shape\[|\[shape|<<NULL|\)).*) \}\s*$")
+_VALUE = re.compile(r"%[\w.@]+|<<NULL VALUE>>")
+_SYMBOLIC_SHAPES = re.compile(r"\s\{ (\(.*\)|) ?\}\s*$")
 _SIGNATURE = re.compile(r"(?: : \(.*\))? ->(?P<types>[^{}\"]*)$")
+_TENSOR = re.compile(r"(?:\w+\.)?\w*tensor<((?:-?\d+x)*)")
+# Older versions print an attribute's type before it, a type's dialect, and shapes as attributes.
+_ATTRIBUTE_TYPE = re.compile(r"(?<=[:\[,])\((?:pd_op\.\w+|Int\d+|Float|Double|Bool|Index)\)")
+_TYPE_DIALECT = re.compile(r"\b(?:pd_op|builtin)\.(?=\w*(?:tensor|vec))")
+_SHAPE_ATTRIBUTE = re.compile(
+    r'sym_shape_str:"([^"]*)"|symbolic_shape:\(shape_data\)\[(.*?)\]_\[(.*?)\]'
+)
 _NESTING = re.compile(r'"[^"]*"|[<\[({]|[>\])}]|,')
 
 # Attributes that name or number things, and say nothing of what is computed.
@@ -36,23 +43,43 @@ def split_top_level(text: str) -> tuple[str, ...]:
     return tuple(filter(None, map(str.strip, [*parts, text[start:]])))
 
 
+def _shape_of(result_type: str) -> str | None:
+    tensor = _TENSOR.match(result_type)
+    return tensor and f"[{', '.join(tensor[1].split('x')[:-1])}]"
+
+
+def _joined_shapes(annotation: str) -> str | None:
+    """The shapes of several results stand apart by semicolons."""
+    shapes = [shape[1:-1] for shape in split_top_level(annotation)]
+    return "; ".join(shapes) if any(shapes) else None
+
+
+def _shape_attribute(attributes: str) -> str | None:
+    found = _SHAPE_ATTRIBUTE.search(attributes)
+    if not found or found[1] is not None:
+        return found and found[1]
+    shape, data = (", ".join(split_top_level(part)) for part in (found[2], found[3]))
+    return f"shape[{shape}], data[{data.replace('nullopt', 'NULL')}]"
+
+
 def _parse_op(match: re.Match[str], depth: int, parent: int | None, region: int) -> Op:
     rest, shapes, types = match["rest"].removesuffix("{").rstrip(), None, ""
     if found := _SYMBOLIC_SHAPES.search(rest):
-        rest = rest[: found.start()].rstrip()
-        shapes = ", ".join(shape[1:-1] for shape in split_top_level(found[1])) or None
+        rest, shapes = rest[: found.start()].rstrip(), _joined_shapes(found[1])
     # The signature follows the attributes, whose strings may hold anything.
     if found := _SIGNATURE.search(rest, rest.rfind("}") + 1):
         rest, types = rest[: found.start()], found["types"]
+    result_types = split_top_level(_TYPE_DIALECT.sub("", types))
     return Op(
         op=match["op"],
         depth=depth,
         parent=parent,
         operands=tuple(_VALUE.findall(match["operands"] or "")),
         results=tuple(_VALUE.findall(match["results"])),
-        result_types=split_top_level(types),
-        attributes=rest.strip().removeprefix("{").removesuffix("}"),
-        symbolic_shape=shapes,
+        result_types=result_types,
+        result_shapes=tuple(map(_shape_of, result_types)),
+        attributes=_ATTRIBUTE_TYPE.sub("", rest.strip().removeprefix("{").removesuffix("}")),
+        symbolic_shape=shapes or _shape_attribute(rest),
         region=region,
     )
 
@@ -72,19 +99,31 @@ def parse(text: str) -> list[Op]:
             if line.endswith("{"):
                 open_regions.append((parent, region + 1))
             elif found := _SYMBOLIC_SHAPES.search(line):
-                shapes = ", ".join(shape[1:-1] for shape in split_top_level(found[1]))
-                ops[parent] = ops[parent]._replace(symbolic_shape=shapes or None)
+                ops[parent] = ops[parent]._replace(symbolic_shape=_joined_shapes(found[1]))
         elif line.startswith("^") and parent is not None:
             ops[parent] = ops[parent]._replace(region_arguments=tuple(_VALUE.findall(line)))
-        elif line not in ("{", "}") and not line.startswith("^"):
+        elif line not in ("{", "}") and not line.startswith(
+            ("^", "%")
+        ):  # The inputs of a backward program.
             ops.append(Op(None, len(open_regions), parent, attributes=line, region=region))
     return ops
 
 
+def _attributes_without(op: Op, names: tuple[str, ...]) -> list[str]:
+    return [item for item in split_top_level(op.attributes) if item.partition(":")[0] not in names]
+
+
 def essential_attributes(op: Op) -> str:
-    kept = [
-        attribute
-        for attribute in split_top_level(op.attributes)
-        if attribute.partition(":")[0] not in _INCIDENTAL
-    ]
-    return _ADDRESS.sub("", _DEVICE_NUMBER.sub(r"\1", ",".join(sorted(kept))))
+    kept = ",".join(sorted(_attributes_without(op, _INCIDENTAL)))
+    return _ADDRESS.sub("", _DEVICE_NUMBER.sub(r"\1", kept))
+
+
+def shown_attributes(op: Op) -> str:
+    """Without those that nearly every op has."""
+    return ", ".join(_attributes_without(op, (*_INCIDENTAL, "stop_gradient", "place")))
+
+
+def name_of(op: Op) -> str:
+    """The name of an input, parameter or output."""
+    found = re.search(r'\b(?:parameter_|output_)?name:"([^"]*)"', op.attributes)
+    return found[1] if found else ""

@@ -13,6 +13,18 @@ The message is a string or null, so a log line can be told by not ending in `}]`
 from typing import NamedTuple
 
 TRAILER = b'{"closed":true}\n'
+# Added to the depth during a backward pass. A place of its own would lengthen every line.
+IN_BACKWARD = 1 << 16
+
+
+class Stamp(NamedTuple):
+    """The part of a record after `seq`."""
+
+    time_ns: int
+    thread: int | None
+    step: int | None
+    call: int | None
+    depth: int
 
 
 class Header(NamedTuple):

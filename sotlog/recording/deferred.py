@@ -5,6 +5,7 @@ adapter takes the call out of the trace and hands it to the function's deliverer
 """
 
 from collections.abc import Callable
+from types import FunctionType
 from typing import Any, NamedTuple, TypeVar
 
 from sotlog.recording.origins import Origin
@@ -25,6 +26,16 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 deliverers: dict[Callable[..., Any], Callable[..., None]] = {}
 # Functions without effects, which the compiler may call while tracing and take as constant.
 constants: set[Callable[..., Any]] = set()
+# Functions that only make an object, and a blank object of that type to trace with.
+factories: dict[Callable[..., Any], object] = {}
+# What to do in place of a call whose arguments are known only for the call that was traced.
+when_stale: dict[Callable[..., Any], Callable[[], None]] = {}
+
+
+def is_registered(function: object) -> bool:
+    return type(function) is FunctionType and (
+        function in deliverers or function in constants or function in factories
+    )
 
 
 def delivered_by(deliverer: Callable[..., None]) -> Callable[[Function], Function]:

@@ -12,6 +12,7 @@ from typing import NamedTuple
 from sotlog.core import layout
 from sotlog.core.settings import Settings
 from sotlog.recording.launchers import Launch, launch_of, rank_of
+from sotlog.recording.paths import START_DIRECTORY
 
 _INHERITED = "SOTLOG_INHERITED"
 # The ranks of one launch start within this time of each other.
@@ -53,7 +54,7 @@ def _inherited_run(environ: Mapping[str, str]) -> Run | None:
 
 
 def resolve_run(settings: Settings, environ: Mapping[str, str]) -> Run:
-    store = Path(os.path.abspath(settings.dir))
+    store = Path(os.path.normpath(os.path.join(START_DIRECTORY, settings.dir)))
     launch = launch_of(environ)
     run_id = settings.run_id
     parent = _inherited_run(environ)

@@ -23,36 +23,46 @@ _SECRET_ENDINGS = (
 )
 # In machine learning most tokens are pieces of text: eos_token, loss_per_token.
 _VOCABULARY_WORDS = frozenset(
-    "bos cls end eos first image last mask max min next num pad per sep special start "  # noqa: SIM905
-    "stop unk".split()
+    """blank bos cls current decoded end eos eot first generated gold image input label last mask
+    max min new next num output pad per pred predicted prev previous prompt sampled sep sos special
+    start stop target top unk word""".split()  # noqa: SIM905
 )
-_POINTER_WORDS = frozenset({"dir", "file", "length", "name", "path"})
+# A pass is usually a compiler's.
+_ACCOUNT_WORDS = frozenset(
+    "admin db ftp mail mongo mysql pg postgres proxy redis root smtp ssh user".split()  # noqa: SIM905
+)
+_POINTER_WORDS = frozenset({"count", "dim", "dir", "file", "length", "name", "path", "size"})
 # Every secret name holds one of these, which makes for a quick first test.
-_NAME_HINT = re.compile("token|secret|pass[wp]|pwd|key|credential|auth|cookie")
+_NAME_HINT = re.compile("token|secret|pass|pwd|key|credential|auth|cookie")
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
-_NAME = re.compile(r"[\w-]+")
+_NAME = re.compile(r"(?i:(?:api|access|secret|private) key\b)|[\w-]++")
 _ASSIGNMENT = re.compile(
-    r"""(?<![\w-]) (?: (--[\w-]+) [ ]+ (?!-)
-                     | ([\w-]++) \\?['"]?[\])]* [ ]* (?: (?::[ ]*\w+[ ]*)? ==? | : ) [ ]* )""",
+    r"""(?<![\w-])
+    (?: (?P<option>--[\w-]+) (?: [ ]+ (?!-) | \\?['"],[ ]* (?!\\?['"]-) )
+      | (?:(?<=\(')|(?<=\(")) (?P<pair>[\w-]++) ['"],[ ]*
+      | (?P<name>(?i:(?:api|access|secret|private)[ ]key)|[\w-]++) \\?['"]?[\])]* [ \t]*
+        (?: (?::[ ]*\w+[ ]*)? ==? | : ) [ \t]* )""",
     re.VERBOSE,
 )
 _QUOTED = re.compile(r"""[bfr]?(\\?['"])(?P<secret>[^\n]+?)(?<!\\)\1""")
-_BARE = re.compile(r"""(?:(?:Bearer|Basic|Token) )?(?P<secret>[^\s'"&,;)}\]]+)""")
+_BRACKETED = re.compile(r"\w*[(\[{](?:[^()\[\]{}]|[(\[{][^()\[\]{}]*[)\]}]){0,4096}[)\]}]")
+_BARE = re.compile(r"""(?i:(?:bearer|basic|token) )?(?P<secret>[^\s'"&,;)}\]]+)""")
 _NOT_A_SECRET = re.compile(r"true|false|none|null", re.IGNORECASE)
+_NUMBER = re.compile(r"[-+]?\d[\d.]*(?:e[-+]?\d+)?(?:[mun]?s)?")
 _TOKEN_PREFIX = r"\b(?:hf_|gh[pousr]_|github_pat_|glpat-|sk-|xox[abps]-|AKIA|ASIA)"
 _RECOGNISABLE = re.compile(
     r"""(?<=://)[^/\s'"]+(?=@)"""
     r"""|(?:(?<=[?&]sig=)|(?<=[?&]key=)|(?<=[Ss]ignature=))[^\s'"&]+"""
     r"|(?<=Bearer )[\w.~+/=-]{8,}"
-    rf"|{_TOKEN_PREFIX}[A-Za-z0-9_-]{{16,}}"
-    r"|-----BEGIN [A-Z ]*PRIVATE KEY-----[^-]*"
+    # A long run without separators tells a key from a name such as hf_model_v2.
+    rf"|{_TOKEN_PREFIX}(?=[\w-]{{0,64}}?[A-Za-z0-9]{{16}})[\w-]+"
+    r"|-----BEGIN [A-Z ]*PRIVATE KEY-----[\s\S]*?(?:-----END [A-Z ]*-----|\Z)"
 )
-_RECOGNISABLE_HINTS = (
-    *("://", "sig=", "key=", "ignature=", "Bearer ", "PRIVATE KEY", "hf_", "ghp_", "gho_"),
-    *("ghu_", "ghs_", "ghr_", "github_pat_", "glpat-", "sk-", "xox", "AKIA", "ASIA"),
+_RECOGNISABLE_HINT = re.compile(
+    "://|sig=|key=|ignature=|Bearer |PRIVATE KEY|hf_|gh[pousr]_|github_pat_|glpat-|sk-|xox|A[KS]IA"
 )
-_RECOGNISABLE_HINT = re.compile("|".join(map(re.escape, _RECOGNISABLE_HINTS)))
 _ANY_HINT = re.compile(rf"\\|{_NAME_HINT.pattern}|{_RECOGNISABLE_HINT.pattern}".lower().encode())
+_RANDOM_LOOKING = re.compile(r"(?=.*\d)(?=.*[A-Za-z]).{12,}|.{24,}")
 
 
 @functools.lru_cache(maxsize=4096)
@@ -61,57 +71,77 @@ def is_secret_name(name: str) -> bool:
     words = [word.lower() for word in _WORD.findall(re.sub(r"\d", "", name))]
     if not words or words[-1] in _POINTER_WORDS:
         return False
-    joined = "".join(words)
+    joined, before = "".join(words), words[-2] if len(words) > 1 else None
     if joined.endswith("token"):
-        return len(words) == 1 or words[-2] not in _VOCABULARY_WORDS
+        return before not in _VOCABULARY_WORDS
     return (
         joined.endswith(_SECRET_ENDINGS)
         or words[-1] == "auth"
-        or (words[-1] == "pwd" and len(words) > 1)
+        or (words[-1] == "pwd" and before is not None)
+        or (words[-1] == "pass" and before in _ACCOUNT_WORDS)
         or not {"password", "secret"}.isdisjoint(words)
     )
 
 
 def is_secret(name: str, value: object) -> bool:
-    """Whether a value must be hidden because of its name. A number called token is an index."""
+    """Whether a value must be hidden because of its name. Numbers called token are indexes."""
     if value is None or isinstance(value, bool) or not is_secret_name(name):
         return False
-    return not (isinstance(value, int | float) and name.lower().endswith("token"))
+    items = value if isinstance(value, list) else [value]
+    return not (name.lower().endswith("token") and all(isinstance(n, int | float) for n in items))
 
 
-def _is_secret_option(name: str) -> bool:
-    # Outside the program, a bare "something key" is a credential and not an attention input.
-    return is_secret_name(name) or name.lower().endswith(("_key", "-key"))
+def is_secret_pair(name: object, value: object) -> bool:
+    """As in a list of headers. ("token", "label") is more likely a pair of column names."""
+    return isinstance(name, str) and name.lower() != "token" and is_secret(name, value)
+
+
+def _is_secret_option(name: str, value: str) -> bool:
+    # --wandb-key holds a credential, and --label-key the name of a column.
+    is_a_key = name.lower().endswith(("_key", "-key")) and _RANDOM_LOOKING.fullmatch(value)
+    return is_secret_name(name) or bool(is_a_key)
 
 
 def _secret_arguments(arguments: Sequence[str]) -> Iterator[tuple[int, str]]:
     """The position and value of each `--name value` or `name=value` with a secret name."""
     for index, argument in enumerate(arguments):
         name, equals, value = argument.partition("=")
-        if " " in name or not _is_secret_option(name):
-            continue
-        if equals:
-            yield index, value
-        elif name.startswith("-"):
-            following = arguments[index + 1 : index + 2]
-            if following and not following[0].startswith("--"):
-                yield index + 1, following[0]
+        if not equals and name.startswith("-") and index + 1 < len(arguments):
+            index, value = index + 1, arguments[index + 1]
+        if value and " " not in name and not value.startswith("--"):
+            if _is_secret_option(name, value):
+                yield index, value
+
+
+def _secret_spans(text: str, name: str, start: int, quoted_only: bool) -> list[tuple[int, int]]:
+    """Where the secret parts of the value that begins at `start` lie."""
+    if quoted := _QUOTED.match(text, start):
+        return [quoted.span("secret")]
+    if bracketed := _BRACKETED.match(text, start):
+        # In code, a call or a subscript only says where the secret comes from.
+        if quoted_only and text[start] not in "([{":
+            return []
+        strings = _QUOTED.finditer(text, start, bracketed.end())
+        return [found.span("secret") for found in strings if not text.startswith(":", found.end())]
+    bare = None if quoted_only else _BARE.match(text, start)
+    if not bare or _NOT_A_SECRET.fullmatch(secret := bare["secret"]):
+        return []
+    return (
+        [bare.span("secret")] if is_secret(name, 0 if _NUMBER.fullmatch(secret) else secret) else []
+    )
 
 
 def _mask_assignments(text: str, quoted_only: bool) -> str:
     pieces, done = [], 0
-    for assignment in _ASSIGNMENT.finditer(text):
-        name = assignment[1] or assignment[2]
-        if assignment.start() < done or not is_secret_name(name):
-            continue
-        value = _QUOTED.match(text, assignment.end())
-        if not value and not quoted_only:
-            value = _BARE.match(text, assignment.end())
-        if not value or _NOT_A_SECRET.fullmatch(secret := value["secret"]):
-            continue
-        if is_secret(name, 0 if secret.isdecimal() else secret):
-            pieces += [text[done : value.start("secret")], MASK]
-            done = value.end("secret")
+    for found in _ASSIGNMENT.finditer(text):
+        name = found["option"] or found["pair"] or found["name"]
+        is_wanted = is_secret_pair(name, "") if found["pair"] else is_secret_name(name)
+        if found.start() >= done and is_wanted:
+            for start, end in _secret_spans(
+                text, name, found.end(), quoted_only or bool(found["pair"])
+            ):
+                pieces += [text[done:start], MASK]
+                done = end
     return "".join(pieces) + text[done:]
 
 
@@ -155,6 +185,14 @@ class Masker:
             text = _mask_assignments(text, quoted_only=is_code)
         return text
 
+    def concealed(self, name: str, shown: str | None) -> str | None:
+        """`shown` is the repr of what the expression `name` holds."""
+        if shown is None or not any(map(is_secret_name, _NAME.findall(name))):
+            return shown
+        if shown.startswith(("'", '"')):
+            self.learn(shown[1:-1])
+        return MASK
+
     def mask_arguments(self, arguments: Sequence[str]) -> list[str]:
         masked = [storable(argument) for argument in arguments]
         for index, value in list(_secret_arguments(masked)):
@@ -185,7 +223,7 @@ class Masker:
             return
         with Untraced():
             for name, value in list(os.environ.items()):
-                if _is_secret_option(name) and not os.path.exists(value):
+                if _is_secret_option(name, value) and not os.path.exists(value):
                     self.learn(value)
         self._environment_seen = values
 

@@ -2,7 +2,7 @@
 
 import bisect
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from types import CodeType, FrameType
 from typing import NamedTuple
 
@@ -40,6 +40,7 @@ class _Generated(NamedTuple):
 
 # By id, since code objects from different files can be equal.
 _generated: dict[int, _Generated] = {}
+_rewritten: dict[str, tuple[CodeType, Callable[[int], int | None]]] = {}
 # A compiler's helpers through which generated code makes its calls.
 trampolines: list[CodeType] = []
 
@@ -49,6 +50,11 @@ def register_generated(code: CodeType, parent: CodeType, lines: Mapping[int, int
     offsets = sorted(lines)
     source = start_of(parent).code
     _generated[id(code)] = _Generated(code, source, offsets, [lines[at] for at in offsets])
+
+
+def register_rewritten(file: str, code: CodeType, true_line: Callable[[int], int | None]) -> None:
+    """Note that a compiler wrote `file` from the source of `code`."""
+    _rewritten[file] = code, true_line
 
 
 def is_generated(code: CodeType) -> bool:
@@ -81,6 +87,8 @@ def origin_at(code: CodeType, offset: int) -> Origin:
 def origin_of(frame: FrameType) -> Origin:
     while frame.f_code in trampolines and frame.f_back:
         frame = frame.f_back
+    if rewritten := _rewritten.get(frame.f_code.co_filename):
+        return Origin(rewritten[0], rewritten[1](frame.f_lineno))
     if is_generated(frame.f_code):
         return origin_at(frame.f_code, frame.f_lasti)
     return Origin(frame.f_code, frame.f_lineno)

@@ -9,8 +9,8 @@ from collections.abc import Callable
 from sotlog.core import layout
 from sotlog.core.errors import notify_once
 from sotlog.journal.writer import SegmentWriter, no_room
+from sotlog.recording.helpers import start_sealer
 from sotlog.recording.identity import Run
-from sotlog.recording.sealer import start_sealer
 
 SEGMENT_BYTES = 128 << 20
 _RETRY_AFTER_S = 1.0
@@ -24,13 +24,13 @@ class Output:
         *("lost", "preamble", "quick_append", "run"),
     )
 
-    def __init__(self, run: Run, rank: int | None) -> None:
+    def __init__(self, run: Run, process: str) -> None:
         self.run = run
         self.quick_append: Callable[[bytes], int] = no_room
         # Lines that every segment starts with.
         self.preamble: list[bytes] = []
         self.lost = 0
-        self._process = layout.new_process_name(rank)
+        self._process = process
         self._index = 0
         self._segment: SegmentWriter | None = None
         self._lock = threading.RLock()

@@ -13,11 +13,11 @@ from sotlog.recording.masking import masker
 from sotlog.recording.paths import START_DIRECTORY, is_installed, script_directory
 
 
-def describe_process(is_top: bool) -> dict[str, object]:
+def describe_process(is_top: bool, command: list[str] | None) -> dict[str, object]:
     script = script_directory()
-    commit = None if is_installed(script + os.sep) else git_commit(Path(script))
+    commit = None if command or is_installed(script + os.sep) else git_commit(Path(script))
     return {
-        "command": shlex.join(masker.mask_arguments(sys.orig_argv)),
+        "command": shlex.join(masker.mask_arguments(command or sys.orig_argv)),
         "directory": START_DIRECTORY,
         "host": platform.node(),
         "parent_pid": os.getppid(),

@@ -11,16 +11,17 @@ from typing import Any
 
 import orjson
 
+from sotlog.core import layout
 from sotlog.core.errors import notify_once
 from sotlog.core.untraced import Untraced
-from sotlog.journal.format import Site
+from sotlog.journal.format import Site, Stamp
 from sotlog.recording import provenance
 from sotlog.recording.identity import Run
 from sotlog.recording.launchers import rank_of
 from sotlog.recording.masking import DIGITS, masker
 from sotlog.recording.output import Output
 from sotlog.recording.session import position, session, this_thread
-from sotlog.recording.values import array_stand_in, described, message_text, plain
+from sotlog.recording.values import array_stand_in, described, message_text, plain, plain_columns
 
 # The types passed through get one treatment, in `values`, whichever path an event takes.
 ENCODING = (
@@ -39,8 +40,9 @@ class Recording:
 
     __slots__ = ("_seen", "_settings", "_site_numbers", "_sites", "counter", "output", "shortcuts")
 
-    def __init__(self, run: Run) -> None:
-        self.output = Output(run, rank_of(os.environ))
+    def __init__(self, run: Run, pid: int | None = None) -> None:
+        """`pid` is that of the process whose events these are, if it is not this one."""
+        self.output = Output(run, layout.new_process_name(rank_of(os.environ), pid or os.getpid()))
         self.counter = itertools.count()
         # The logger's way to a site number: by logger and level, then by bytecode offset.
         self.shortcuts: dict[str, dict[int, list[tuple[CodeType, Any]]]] = {}
@@ -54,6 +56,11 @@ class Recording:
 
     def log(self, site: Site, message: object, fields: dict[str, Any]) -> None:
         self._append(self.site_number(site), fields, (message_text(message),))
+
+    def log_at(self, stamp: Stamp, site: Site, message: str) -> None:
+        """A line that was printed at another time, or by another process."""
+        number = self.site_number(site)
+        self.store((next(self.counter), *stamp, number, {}, message))
 
     def settings(self, values: Mapping[str, object]) -> None:
         """Record those that are new or have changed."""
@@ -83,7 +90,9 @@ class Recording:
                 self.output.preamble.clear()
             number = next(self._site_numbers)
             with Untraced():
-                line = orjson.dumps((*[None] * 6, number, plain(site)), None, ENCODING)
+                line = orjson.dumps(
+                    (*[None] * 6, number, plain_columns(site._asdict())), None, ENCODING
+                )
                 self.output.preamble.append(line)
                 self.output.append(line)
             self._sites[site] = number
@@ -125,7 +134,7 @@ def _is_faithful_and_harmless(line: bytes, record: tuple[Any, ...]) -> bool:
     if nulls is None:
         if masker.may_hold_secret(outline):
             return False
-        nulls = outline.count(b"null") - (record[3] is None) - (record[4] is None)
+        nulls = outline.count(b"null") - record[2:5].count(None)
         if len(masker.harmless_outlines) + len(masker.nulls_by_outline) >= _MAX_OUTLINES:
             masker.forget_outlines()
         if len(outline) <= _MAX_OUTLINE_BYTES:
@@ -141,9 +150,8 @@ def _is_faithful_and_harmless(line: bytes, record: tuple[Any, ...]) -> bool:
 
 
 def _encode_with_care(record: tuple[Any, ...]) -> bytes:
-    # What a compiler reports quotes source code and IR. A log call is prose.
-    is_code = isinstance(record[6], str)
-    values = [plain(value, is_code=is_code) for value in record[7:]]
+    is_log = isinstance(record[6], int)
+    values = map(plain, record[7:]) if is_log else [plain_columns(record[7])]
     return orjson.dumps((*record[:7], *values), None, ENCODING)
 
 
@@ -162,7 +170,9 @@ class Recorder:
             with self._lock, Untraced():
                 if self.current is None and (run := session.run):
                     self.current = recording = Recording(run)
-                    recording.event("process", provenance.describe_process(run.is_top))
+                    recording.event(
+                        "process", provenance.describe_process(run.is_top, session.command)
+                    )
                     recording.settings(provenance.own_settings(session.settings))
         return self.current
 

@@ -8,24 +8,26 @@ import decimal
 import enum
 import functools
 import math
+import operator
 import os
 import threading
 import types
 import uuid
-from collections.abc import Mapping
+from collections.abc import ItemsView, Mapping, ValuesView
 from typing import Any
 
 import orjson
 
 from sotlog.core.text import storable
-from sotlog.recording.masking import MASK, is_secret, masker
+from sotlog.recording.masking import MASK, is_secret, is_secret_pair, masker
 
 MAX_NESTING = 64
 # A larger numpy array is recorded like a tensor.
 MAX_ARRAY_ITEMS = 64
 
 _TENSOR_PACKAGES = {"paddle", "torch", "mindspore", "jax", "jaxlib", "tensorflow", "cupy"}
-_SEQUENCES = (list, tuple, set, frozenset, collections.deque)
+_SEQUENCES = (list, tuple, set, frozenset, collections.deque, ValuesView, ItemsView)
+_CODE_COLUMNS = {"expression", "expressions", "guard", "source_line", "subject", "text"}
 _being_described: set[tuple[int, int]] = set()
 
 
@@ -92,17 +94,27 @@ def without_tensors(value: Any, levels: int = 4) -> Any:
     cls: Any = type(value)
     if _array_family(cls) == "tensor":
         return _TensorText(value)
-    if levels and cls in (list, tuple):
-        return cls(without_tensors(item, levels - 1) for item in value)
-    if levels and cls is dict:
-        return {key: without_tensors(item, levels - 1) for key, item in value.items()}
-    return value
+    if not levels or not isinstance(value, (*_SEQUENCES, Mapping)):
+        return value
+    is_mapping = isinstance(value, Mapping)
+    old = list(value.values() if is_mapping else value)
+    new = [without_tensors(item, levels - 1) for item in old]
+    if all(map(operator.is_, old, new)):
+        return value
+    if is_mapping:
+        return dict(zip(value, new, strict=True))
+    return tuple(new) if isinstance(value, tuple) else new
 
 
 def message_text(message: object) -> str | None:
     if message is None or isinstance(message, str):
         return message
     return described(without_tensors(message), str)
+
+
+def plain_columns(columns: Mapping[str, object]) -> dict[str, Any]:
+    """The fields of an event. Their names are the schema's, and so never masked."""
+    return {name: plain(value, is_code=name in _CODE_COLUMNS) for name, value in columns.items()}
 
 
 def plain(value: object, *, is_code: bool = False) -> Any:
@@ -151,7 +163,11 @@ def _plain_object(value: Any, is_code: bool, parents: tuple[int, ...]) -> Any:
             copy[name] = MASK if is_secret(name, member) else member
         return copy
     if isinstance(value, _SEQUENCES):
-        return [_plain(item, is_code, parents) for item in list(value)]
+        items = [_plain(item, is_code, parents) for item in list(value)]
+        if isinstance(value, tuple) and len(items) == 2 and is_secret_pair(*items):
+            return [items[0], MASK]
+        is_command = all(isinstance(item, str) for item in items) and not is_code
+        return masker.mask_arguments(items) if is_command else items
     if _array_family(value.__class__):
         return _plain(array_stand_in(value), is_code, parents)
     return _plain(_as_text(value), is_code, parents)

@@ -9,19 +9,26 @@ from sotlog.core import layout, schema
 from sotlog.core.layout import Manifest, SegmentName
 from sotlog.core.schema import Column, Table
 from sotlog.journal import reader
-from sotlog.journal.format import Site
-from sotlog.storage.derive import derive_from_ir
-from sotlog.storage.engine import Connection, connect, identifier, literal, struct_of, typed
-
-_PARQUET = (
-    "FORMAT parquet, COMPRESSION zstd, COMPRESSION_LEVEL 1, "
-    "PARQUET_VERSION v2, WRITE_BLOOM_FILTER false"
+from sotlog.journal.format import IN_BACKWARD, Site
+from sotlog.storage.derive import derive
+from sotlog.storage.engine import (
+    Connection,
+    connect,
+    file_pattern,
+    identifier,
+    literal,
+    struct_of,
+    typed,
+    write_parquet,
 )
+
 _READ_BUFFER = 1 << 20
 # Every process that logs anything leaves these, so they do not show that a run was meant.
 _INCIDENTAL_KINDS = {"process", "process_end", "setting"}
 _STAMPS = {
     **{name: identifier(name) for name in ("seq", "thread", "step", "call")},
+    "depth": f"depth & {IN_BACKWARD - 1}",
+    "backward": f"depth >= {IN_BACKWARD}",
     "time": "make_timestamptz(time_ns // 1000)",
 }
 _EXTRA = Column("extra", "json", "")
@@ -53,7 +60,9 @@ def convert(
                 ("VIEW log_lines", everything, 9),
                 ("TABLE lines", events, 8),
             ):
-                lines = _LINES.format(path=literal(path), longest=longest, length=length)
+                lines = _LINES.format(
+                    path=literal(file_pattern(path)), longest=longest, length=length
+                )
                 connection.execute(f"CREATE {relation} AS {lines}")
             summary = _Segment(connection, writer, manifest, scratch, target).write()
     (target / layout.SUMMARY).write_text(json.dumps(summary) + "\n")
@@ -91,6 +100,7 @@ class _Segment:
             self._write_events(schema.kinds()[kind])
         if kinds - known:
             self._write_unknown(sorted(kinds - known))
+        derive(self._connection, self._target, self._scratch)
         sites = self._sites()
         totals += self._write_logs(sites)
         return {
@@ -134,9 +144,7 @@ class _Segment:
             for column in table.stored_columns
         )
         path = self._target / f"{table.name}.parquet"
-        self._connection.execute(
-            f"COPY (SELECT {select} FROM {source}) TO {literal(path)} ({_PARQUET})"
-        )
+        write_parquet(self._connection, f"SELECT {select} FROM {source}", path)
         return path
 
     def _write_events(self, table: Table) -> None:
@@ -146,26 +154,7 @@ class _Segment:
             f"FROM lines WHERE kind = {literal(table.kind)} AND seq NOT NULL)"
         )
         expressions = {column.name: f"given.{identifier(column.name)}" for column in given}
-        expressions.setdefault("depth", "depth")
-        if table.kind == "ir":
-            expressions["fingerprint"] = self._write_ops(source)
         self._copy(table, expressions, source)
-
-    def _write_ops(self, prints: str) -> str:
-        """Returns SQL for the fingerprint of a print."""
-        ops, file = schema.table("ops"), self._scratch / "ops"
-        texts = f"SELECT given.hash, given.dialect, given.text FROM {prints} WHERE given.text > ''"
-        fingerprints = derive_from_ir(self._rows(texts), file)
-        if not fingerprints:
-            return "NULL"
-        derived = [column for column in ops.own_columns if column.origin == "derived"]
-        source = (
-            f"read_json({literal(file)}, format = 'newline_delimited', hive_partitioning = false, "
-            f"columns = {struct_of(derived).replace(chr(34), chr(39))}, "
-            f"maximum_object_size = {min(file.stat().st_size + 1, 1 << 30)})"
-        )
-        self._copy(ops, {column.name: identifier(column.name) for column in derived}, source)
-        return f"map({literal([*fingerprints])}, {literal([*fingerprints.values()])})[given.hash]"
 
     def _write_logs(self, sites: dict[int, Site]) -> list[Any]:
         """Returns the totals of the logs, in the form that `write` has for the other kinds."""
@@ -177,9 +166,9 @@ class _Segment:
             for name in Site._fields
         }
         source = f"(SELECT *, greatest(site - {first - 1}, 0) AS site_index FROM log_lines)"
-        expressions = {name: name for name in ("message", "fields", "depth")}
+        expressions = {name: name for name in ("message", "fields")}
         path = self._copy(schema.table("logs"), expressions, source, per_site)
-        written = f"read_parquet({literal(path)}, hive_partitioning = false)"
+        written = f"read_parquet({literal(file_pattern(path))}, hive_partitioning = false)"
         totals = self._rows(
             f"SELECT 'log', count(*), max(seq), epoch_ns(max(time)) FROM {written} "
             "HAVING count(*) > 0"

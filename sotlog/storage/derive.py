@@ -1,21 +1,53 @@
-"""What is worked out from IR text when a segment is sealed: fingerprints and ops."""
+"""The tables that are worked out from IR text: `ops` and `fingerprints`."""
 
 import json
-from collections.abc import Iterable
+import os
 from pathlib import Path
 
+from sotlog.core import schema
 from sotlog.ir.dialects import DIALECTS, fingerprint
+from sotlog.storage.engine import Connection, file_pattern, identifier, literal, sync, write_parquet
+
+_TABLES = ("ops", "fingerprints")
 
 
-def derive_from_ir(prints: Iterable[tuple[str, str, str]], ops_file: Path) -> dict[str, str]:
-    """Takes (hash, dialect, text). Writes the ops as JSON lines, and returns fingerprints."""
-    fingerprints = {}
-    with ops_file.open("w", encoding="utf-8") as file:
-        for text_hash, dialect_name, text in prints:
+def derive(connection: Connection, segment: Path, scratch: Path) -> int:
+    """Write them beside a segment's `ir.parquet`, if it has one. Returns the number of ops."""
+    prints = segment / "ir.parquet"
+    if not prints.exists():
+        return 0
+    texts = connection.sql(
+        "SELECT run_id, run, hash, dialect, text "
+        f"FROM read_parquet({literal(file_pattern(prints))}, hive_partitioning = false) WHERE text > ''"
+    )
+    count = 0
+    with (scratch / "ops").open("w") as op_file, (scratch / "fingerprints").open("w") as hash_file:
+        for run_id, run, text_hash, dialect_name, text in texts.iter_rows():
             if dialect := DIALECTS.get(dialect_name):
-                ops = dialect.parse(text)
-                fingerprints[text_hash] = fingerprint(ops, dialect)
+                ops, key = dialect.parse(text), {"run_id": run_id, "run": run, "hash": text_hash}
+                print(json.dumps({**key, "fingerprint": fingerprint(ops, dialect)}), file=hash_file)
                 for position, op in enumerate(ops):
-                    row = {"hash": text_hash, "position": position, **op._asdict()}
-                    file.write(json.dumps(row) + "\n")
-    return fingerprints
+                    print(json.dumps({**key, "position": position, **op._asdict()}), file=op_file)
+                count += len(ops)
+    for name in _TABLES:
+        _write(connection, scratch / name, segment / f"{name}.parquet")
+    return count
+
+
+def _write(connection: Connection, rows: Path, target: Path) -> None:
+    columns = schema.table(target.stem).stored_columns
+    types = ", ".join(
+        f"{identifier(column.name)}: {literal(column.sql_type)}" for column in columns
+    )
+    source = (
+        f"FROM read_json({literal(rows)}, format = 'newline_delimited', hive_partitioning = false, "
+        f"columns = {{{types}}}, maximum_object_size = {min(rows.stat().st_size + 1, 1 << 28)})"
+    )
+    # Readers may be at work, so the old file is replaced in one step.
+    draft = target.with_name(f".{target.stem}-{os.urandom(4).hex()}")
+    try:
+        write_parquet(connection, source, draft)
+        sync(draft)
+        draft.replace(target)
+    finally:
+        draft.unlink(missing_ok=True)

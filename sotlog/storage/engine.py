@@ -1,5 +1,7 @@
 """DuckDB connections that stay on this machine, and quoting for their SQL."""
 
+import glob
+import os
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -21,6 +23,21 @@ def connect(scratch: Path) -> Connection:
     )
 
 
+def write_parquet(connection: Connection, select: str, path: Path) -> None:
+    options = "COMPRESSION zstd, COMPRESSION_LEVEL 1, PARQUET_VERSION v2, WRITE_BLOOM_FILTER false"
+    connection.execute(f"COPY ({select}) TO {literal(path)} (FORMAT parquet, {options})")
+
+
+def sync(path: Path) -> None:
+    if path.is_dir() and os.name != "posix":
+        return
+    descriptor = os.open(path, os.O_RDONLY if path.is_dir() else os.O_RDWR)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
 def literal(value: object) -> str:
     if value is None:
         return "NULL"
@@ -29,6 +46,11 @@ def literal(value: object) -> str:
     if isinstance(value, list | tuple):
         return f"[{', '.join(map(literal, value))}]"
     return "'" + str(value).replace("'", "''").replace("\0", "\\0") + "'"
+
+
+def file_pattern(path: Path) -> str:
+    """DuckDB reads a file's name as a pattern, so `exp[1]` would find `exp1`."""
+    return glob.escape(str(path))
 
 
 def identifier(name: str) -> str:

@@ -3,6 +3,7 @@
 import collections
 import contextlib
 import json
+import os
 import tempfile
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -14,14 +15,12 @@ from sotlog.core.errors import SotlogError
 from sotlog.core.layout import Manifest, SegmentName
 from sotlog.journal.reader import is_live
 
+_SUMMARY_KEYS = ("tables", "events", "last_seq", "last_time_ns", "deliberate", "start", "end")
+
 
 class StoredRun(NamedTuple):
     folder: Path
     manifest: Manifest
-
-    @property
-    def label(self) -> str:
-        return self.manifest.run or self.manifest.run_id
 
 
 class Part(NamedTuple):
@@ -105,10 +104,11 @@ class OpenRun:
             "started": manifest.started_ns,
             "status": min(statuses, key=("running", "failed", "killed", "finished").index),
             "exit_code": max(codes, key=abs, default=None),
+            "signal": next(filter(None, (p.end.get("signal") for p in leaders)), None),
             "duration_s": round((last_ns - manifest.started_ns) / 1e9, 3),
             "command": first.get("command"),
             "git_commit": first.get("git_commit"),
-            "processes": len(processes),
+            "processes": sum(bool(process.start) for process in processes),
             "ranks": len(self.ranks) or None,
             "events": sum(process.events for process in processes),
             "lost_events": sum(process.lost for process in processes),
@@ -143,6 +143,11 @@ class _Process(NamedTuple):
 
 def _read_summary(folder: Path) -> dict[str, Any]:
     try:
-        return dict(json.loads((folder / layout.SUMMARY).read_bytes()))
-    except (OSError, ValueError) as error:
-        raise SotlogError(f"{folder / layout.SUMMARY} is damaged: {error}") from None
+        stored = json.loads((folder / layout.SUMMARY).read_bytes())
+        summary = {key: stored[key] for key in _SUMMARY_KEYS}
+        missing = {f"{table}.parquet" for table in summary["tables"]} - set(os.listdir(folder))
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise SotlogError(f"{folder / layout.SUMMARY} is damaged: {error!r}") from None
+    if missing:
+        raise SotlogError(f"{folder} has lost {', '.join(sorted(missing))}.")
+    return summary

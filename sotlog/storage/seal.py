@@ -13,16 +13,7 @@ from sotlog.core import layout
 from sotlog.core.layout import Manifest
 from sotlog.journal.reader import is_live
 from sotlog.storage.convert import convert
-
-
-def _sync(path: Path) -> None:
-    if path.is_dir() and os.name != "posix":
-        return
-    descriptor = os.open(path, os.O_RDONLY if path.is_dir() else os.O_RDWR)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
+from sotlog.storage.engine import sync
 
 
 def seal_segment(folder: Path, manifest: Manifest, segment: str) -> None:
@@ -37,13 +28,13 @@ def seal_segment(folder: Path, manifest: Manifest, segment: str) -> None:
         try:
             convert(journal, layout.writer_of(segment), manifest, draft)
             for path in (*draft.iterdir(), draft):
-                _sync(path)
+                sync(path)
             draft.rename(sealed)
         except Exception:
             shutil.rmtree(draft, ignore_errors=True)
             if not sealed.exists():  # Otherwise another sealer was quicker.
                 raise
-    _sync(tables)
+    sync(tables)
     for leftover in journal.parent.glob(f".{segment}.draft-*"):
         shutil.rmtree(leftover, ignore_errors=True)
     journal.unlink(missing_ok=True)

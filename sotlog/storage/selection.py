@@ -4,7 +4,7 @@ import difflib
 import functools
 import itertools
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from sotlog.core import layout
@@ -36,7 +36,7 @@ class Selection:
     """The runs of a store, opened as they are asked for, each once."""
 
     def __init__(self, store: str | os.PathLike[str] | None, scratch: Path) -> None:
-        self._given, self._scratch = store, scratch
+        self._given, self.scratch = store, scratch
         self._open_runs: dict[Path, OpenRun] = {}
 
     @functools.cached_property
@@ -55,24 +55,40 @@ class Selection:
                 continue
             except (SotlogError, OSError) as error:
                 notify_once(f"passing over a run: {error}")
-        return sorted(found, key=lambda run: run[1].started_ns, reverse=True)
+        # A copy of a run is that run. The one in its own place is the original.
+        found.sort(key=lambda run: run[0].endswith(run[1].run_id))
+        unique = {manifest: (folder, manifest) for folder, manifest in found}
+        return sorted(unique.values(), key=lambda run: run[1].started_ns, reverse=True)
 
     def _open(self, folder: str | Path, manifest: layout.Manifest) -> OpenRun:
         path = Path(folder).resolve()
         if path not in self._open_runs:
-            self._open_runs[path] = OpenRun(StoredRun(path, manifest), self._scratch)
+            self._open_runs[path] = OpenRun(StoredRun(path, manifest), self.scratch)
         return self._open_runs[path]
 
-    def all(self) -> list[OpenRun]:
-        """Oldest first."""
-        return [self._open(*run) for run in reversed(self._stored)]
+    def _readable(self, runs: Iterable[tuple[str, layout.Manifest]]) -> Iterator[OpenRun]:
+        for run in runs:
+            try:
+                yield self._open(*run)
+            except SotlogError as error:
+                notify_once(f"passing over a run: {error}")
+
+    def several(self, selectors: list[str]) -> list[OpenRun]:
+        """Each run once. With no selectors all runs, oldest first."""
+        chosen: dict[str, OpenRun] = {}
+        for run in map(self.one, selectors) if selectors else self._readable(self._stored[::-1]):
+            first = chosen.setdefault(run.stored.manifest.run_id, run)
+            if first.stored.manifest != run.stored.manifest:
+                folders = f"{first.stored.folder} and {run.stored.folder}"
+                raise SotlogError(f"{folders} are different runs with one id. Query them apart.")
+        return list(chosen.values())
 
     def _recent(self) -> Iterator[OpenRun]:
-        runs = (self._open(*run) for run in self._stored)
+        runs = self._readable(self._stored)
         return (run for run in runs if run.stored.manifest.run or run.is_deliberate)
 
     def _latest(self, back: int) -> OpenRun:
-        recent = list(itertools.islice(self._recent(), back + 1))
+        recent = list(itertools.islice(self._recent(), min(back, len(self._stored)) + 1))
         if len(recent) > back:
             return recent[back]
         if self._stored and not recent and not back:

@@ -10,7 +10,7 @@ import typer
 
 from sotlog.cli import commands
 from sotlog.cli.app import build_app
-from sotlog.cli.formats import text_table
+from sotlog.cli.formats import Format, text_table, write_rows
 from sotlog.cli.shortcut import bind_plainly
 from tests.harness import Project
 
@@ -95,10 +95,21 @@ def test_selecting_a_run(two_runs, selector, run):
     assert json.loads(two_runs.cli("show", selector, "--format", "json").stdout)[0]["run"] == run
 
 
+def test_a_carriage_return_stays_in_its_cell(capsys):
+    write_rows(["message"], [["10%\r=1+1"]], Format.CSV)
+    assert capsys.readouterr().out == 'message\n"10%\r=1+1"\n'
+
+
+def test_a_diff_of_the_latest_run_alone_is_with_the_one_before(two_runs):
+    assert two_runs.cli("diff", "new").stdout.startswith("old -> new")
+
+
 def test_a_reused_name_selects_the_newest(project):
     for n in (1, 2):
         project.record(f"import sotlog; sotlog.get_logger().info('{n}')", SOTLOG_RUN="same")
     assert project.column("SELECT message FROM logs", "same") == ["2"]
+    both = project.rows("count logs", ["latest", "latest~1"])
+    assert len({row["run"] for row in both}) == 2
 
 
 def test_the_store_is_found_upwards_and_folders_need_none(two_runs, project):
@@ -126,6 +137,7 @@ def test_shown_sql_gives_the_same_rows(two_runs):
         (["show", "ab"], "2 runs"),
         (["show", "x" * 5000], "no run"),
         (["diff", "latest~2", "latest"], "needs 3 runs"),
+        (["show", "latest~" + "9" * 25], "runs"),
         (["query", "SELECT FROM WHERE"], "Parser Error"),
         (["query", "SELECT nope FROM logs"], "nope"),
         (["query", "SELECT * FROM nope"], "sotlog schema"),
@@ -166,7 +178,7 @@ def test_a_reader_that_stops_early_is_no_error(two_runs):
     assert child.returncode == 0
 
 
-@pytest.mark.parametrize("name", ["runs", "show", "query", "queries", "schema", "diff"])
+@pytest.mark.parametrize("name", ["runs", "show", "query", "queries", "schema", "diff", "rebuild"])
 def test_the_shortcut_binds_a_line_as_typer_does(name):
     typer_command = typer.main.get_command(build_app()).commands[name]
     command = commands.load(name)

@@ -172,11 +172,18 @@ def test_secrets_in_guards_and_source(project):
         f(x, os.environ["HUB_TOKEN"], "PLANTED-first")
         f(x, os.environ["HUB_TOKEN"], "PLANTED-second")
         f(x, "other", "PLANTED-second")
+        g = static(lambda x, config: mix(x) if config["password"] == "a" else x)
+        g(x, {"password": "PLANTED-third"})
+        g(x, {"password": "PLANTED-fourth"})
         """,
         HUB_TOKEN="PLANTED-variable",
         MIN_GRAPH_SIZE=5,
     )
-    assert project.column("SELECT subject FROM recompiles") == ["api_key", "name"]
+    assert project.column("SELECT subject FROM recompiles") == [
+        "api_key",
+        "name",
+        "config['password']",
+    ]
     assert "PLANTED" not in project.everything_stored()
     assert project.column("SELECT value FROM settings WHERE key = 'MIN_GRAPH_SIZE'") == ["5"]
 
@@ -244,7 +251,7 @@ def test_sotlog_calls_in_a_compiled_function_change_nothing(project):
             sotlog.step(n)
             h = mix(x)
             log.info("inside", h=h, n=n)
-            log.info("computed", next=n + 1)
+            log.bind(next=n + 1).info(f"step {n:02}")
             if sotlog.enabled(3):
                 log.v(3, "verbose")
             sotlog.emit("cache_lookup", hit=True)
@@ -260,11 +267,12 @@ def test_sotlog_calls_in_a_compiled_function_change_nothing(project):
     assert project.column("SELECT step FROM cache_lookups") == [0, 1, 2]
     logs = "SELECT message, function, line, step, traced, fields FROM logs WHERE source = 'sotlog'"
     h = '{"shape":[4,4],"dtype":"float32"}'
-    each_call = [
+    assert project.tuples(logs) == [
         row
         for n in range(3)
         for row in (
             ("inside", "f", 20, n, False, f'{{"a":1,"h":{h},"n":{n}}}'),
+            (f"step 0{n}", "f", 21, n, False, f'{{"a":1,"next":{n + 1}}}'),
             (
                 "callee",
                 "callee",
@@ -275,10 +283,67 @@ def test_sotlog_calls_in_a_compiled_function_change_nothing(project):
             ),
         )
     ]
-    assert project.tuples(logs) == [
-        ("computed", "f", 21, None, True, '{"a":1,"next":1}'),
-        *each_call,
+
+
+def test_arguments_that_change_their_structure_between_calls(project):
+    source = (
+        """
+        import sotlog, types
+        log = sotlog.get_logger()
+        counter = types.SimpleNamespace(n=0)
+        @static
+        def f(x, metrics, thing, name):
+            h = mix(x)
+            log.info("spread", **metrics)
+            log.info("gone", tag=getattr(thing, "tag", None))
+            sotlog.get_logger("inner").info("size %s" % len(metrics), shape=h.shape)
+            log.info("stale", name=name.upper())
+            log.v(0, "lambda {}", lambda: name)
+            return mix(h)
+        Tagged = type("Tagged", (), {})
+        tagged = Tagged(); tagged.tag = 1
+        f(x, {"loss": 1}, tagged, "a")
+        f(x, {"acc": 2, "b": 3}, Tagged(), "b")
+    """
+        + COMPILE_COUNT
+    )
+    assert record(project, source).stdout == record(project, source, SOTLOG=None).stdout == "1\n"
+    made = "lambda <UserDefinedFunction made while compiling>"
+    assert project.tuples("SELECT message, fields, traced FROM logs WHERE source = 'sotlog'") == [
+        ("spread", '{"loss":1}', False),
+        ("gone", '{"tag":1}', False),
+        ("size 1", '{"shape":[4,4]}', False),
+        ("stale", '{"name":"A"}', True),
+        (made, "{}", False),
+        ("spread", '{"acc":2,"b":3}', False),
+        ("gone", '{"tag":"<unavailable in compiled code>"}', False),
+        ("size 2", '{"shape":[4,4]}', False),
+        (made, "{}", False),
     ]
+
+
+def test_a_logger_and_a_dynamic_size_across_a_break(project):
+    source = (
+        """
+        import sotlog
+        log = sotlog.get_logger()
+        @static
+        def f(x, n):
+            bound = log.bind(n=n)
+            h = mix(x)
+            bound.info("before", shape=h.shape)
+            print(end="")
+            bound.info("after")
+            return mix(h)
+        for n in range(2, 6):
+            f(paddle.ones([n, 4]), n)
+    """
+        + COMPILE_COUNT
+    )
+    assert record(project, source).stdout == record(project, source, SOTLOG=None).stdout
+    assert project.column("SELECT DISTINCT line FROM graph_breaks") == [18]
+    rows = project.tuples("SELECT message, (fields ->> 'n')::INT FROM logs WHERE source = 'sotlog'")
+    assert rows == [(message, n) for n in range(2, 6) for message in ("before", "after")]
 
 
 def test_other_loggers_in_a_compiled_function_compile_as_without_sotlog(project):
@@ -297,7 +362,7 @@ def test_other_loggers_in_a_compiled_function_compile_as_without_sotlog(project)
         @static
         def g(x, log=structlog.get_logger().bind()):
             h = mix(x)
-            log.info("by structlog", thing=Thing())
+            log.bind(a=1).info("by structlog", thing=Thing())
             return mix(h)
         print([float(f(g(x)).sum()) for _ in range(3)])
     """

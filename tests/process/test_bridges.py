@@ -49,6 +49,28 @@ def test_a_relayed_record_is_recorded_once(project):
     assert rows == [("logging", "warning", "once", "{}", 7)]
 
 
+def test_a_handlers_filter_redacts_and_drops(project):
+    rows = recorded_like_unrecorded(
+        project,
+        """
+        import logging
+        def redact(record):
+            record.args = ("[redacted]",)
+            return "noise" not in record.msg
+        logging.basicConfig()
+        logging.root.handlers[0].addFilter(redact)
+        logging.getLogger("a").warning("patient %s", "a name")
+        logging.getLogger("a").warning("noise %s", 1)
+        """,
+    )
+    assert rows == [("logging", "warning", "patient [redacted]", "{}", 7)]
+
+
+def test_a_secret_that_is_also_a_column_name_costs_no_column(project):
+    project.record("import sotlog; sotlog.emit('subgraph', function='f')", "--password", "function")
+    assert project.column("SELECT function FROM subgraphs") == ["f"]
+
+
 CONFIGURATIONS = {
     "json": "processors=[p.add_log_level, p.JSONRenderer()], wrapper_class=only_info",
     "cached": "processors=[p.KeyValueRenderer()], wrapper_class=only_info, "

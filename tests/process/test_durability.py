@@ -237,5 +237,28 @@ def test_a_newer_format_is_refused_by_name(project):
 @pytest.mark.parametrize("name", ["it's [1]", "run=other/a*b?", "实验 1"])
 def test_awkward_folder_names(project, name):
     orphan(project)
+    # A folder that the name matches if it is taken for a pattern.
+    shutil.copytree(project.store, project.folder / "it's 1")
     store = shutil.copytree(project.store, project.folder / name)
     assert sotlog.open(store).query("SELECT run FROM logs").to_pylist() == [{"run": None}] * 20
+
+
+@pytest.mark.parametrize("damage", ["", "{}", None])
+def test_a_damaged_run_is_named_and_the_others_are_read(project, damage):
+    for name in ("bad", "good"):
+        project.record("import sotlog; sotlog.get_logger().info('x')", SOTLOG_RUN_ID=name)
+    (segment,) = project.store.glob("bad/tables/*")
+    if damage is None:
+        (segment / "logs.parquet").unlink()
+    else:
+        (segment / "_summary.json").write_text(damage)
+    listed = project.cli("query", "SELECT run_id FROM logs", "--format", "csv")
+    assert listed.stdout == "run_id\ngood\n"
+    assert str(segment) in listed.stderr
+    assert str(segment) in project.cli("show", "bad", status=2).stderr
+
+
+def test_a_copy_of_a_run_is_not_a_second_run(project):
+    folder = orphan(project).parent.parent
+    copy = shutil.copytree(folder, project.store / "copy")
+    assert project.tuples(NUMBERS) == project.tuples(NUMBERS, [folder, copy]) == [(20, 20, 20)]

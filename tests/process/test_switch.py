@@ -80,6 +80,8 @@ def test_a_folder_of_the_users_is_not_hidden_from_git(project):
             "finished",
             None,
         ),
+        ("exit(4)", 4, "failed", 4),
+        ("import asyncio\nasync def main(): sys.exit(2)\nasyncio.run(main())", 2, "failed", 2),
         ("1 / 0", 1, "failed", 1),
         ("os._exit(0)", 0, "killed", None),
         ("os.kill(os.getpid(), 15)", -15, "killed", None),
@@ -129,6 +131,25 @@ def test_a_child_with_another_name_starts_a_new_run(project):
     )
     runs = project.tuples("SELECT run, status, command LIKE '%train.py' FROM runs")
     assert runs == [("sweep", "finished", True), *[("trial", "finished", False)] * 2]
+
+
+def test_a_forked_worker_ends_the_run_that_it_began(project):
+    project.record("""
+        import multiprocessing, os, sotlog
+        def trial(name):
+            os.chdir("..")
+            sotlog.configure(run=name)
+            sotlog.get_logger().info("hello")
+            assert name == "good"
+        for name in ("good", "bad"):
+            worker = multiprocessing.get_context("fork").Process(target=trial, args=[name])
+            worker.start()
+            worker.join()
+    """)
+    assert project.tuples("SELECT run, status FROM runs") == [
+        ("good", "finished"),
+        ("bad", "failed"),
+    ]
 
 
 def test_a_given_id_joins_processes_and_stays_in_the_store(project):

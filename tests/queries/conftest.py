@@ -7,7 +7,7 @@ from tests.harness import Project
 PIR = """{
     (%0) = "pd_op.data" () {name:"x"} : () -> tensor<4xf32>
     (%1) = "pd_op.tanh" (%0) {} : (tensor<4xf32>) -> tensor<4xf32>
-    (%2) = "pd_op.OP" (%1) {} : (tensor<4xf32>) -> tensor<4xf32>
+    (%2) = "pd_op.OP" (%1) {} : (tensor<4xf32>) -> tensor<-1x4xf32>
 }"""
 
 
@@ -26,14 +26,25 @@ def emit_small_run():
     ):
         emit("subgraph", compile_id=number, name=f"g{number}", **place, op_num=op_num)
         emit(
-            "ir", subgraph=f"g{number}", stage="captured", dialect="pir", text=PIR.replace("OP", op)
+            "ir",
+            subgraph=f"g{number}",
+            stage="captured",
+            dialect="pir",
+            text=PIR.replace("OP", op),
+            op_files=[None, "model.py", "model.py"],
+            op_lines=[None, 4, 4 + number],
         )
     for call, (name, graphs) in enumerate(
         [("encode", {"g0": 4}), ("head", {"g1": 1, "g2": 9}), ("head", {"g1": 2})]
     ):
         position.set((call, 0))
         for graph, duration_ms in graphs.items():
-            emit("subgraph_call", subgraph=graph, duration_ms=duration_ms)
+            emit(
+                "subgraph_call",
+                subgraph=graph,
+                duration_ms=duration_ms,
+                inputs_from=["g0"] * (graph == "g1"),
+            )
         emit("span", name=name, category="call", duration_ms=sum(graphs.values()) + 1)
     position.set((None, 0))
     read = {"category": "host_read", "reason": "Reads a value."}
@@ -47,6 +58,27 @@ def emit_small_run():
     for op_num in (3, 4, 0):
         emit("fallback", **encode, line=6, category="too_small", reason="Small.", op_num=op_num)
     emit("fallback", **head, line=22, category="cache_full", reason="Full.")
+    emit(
+        "ir",
+        subgraph="g0",
+        stage="forward_before_passes",
+        dialect="pir",
+        text=PIR.replace("OP", "exp"),
+    )
+    after = PIR.replace("OP", "tanh").replace("\n}", "\n    who knows\n}")
+    emit("ir", subgraph="g0", stage="forward_after_passes", dialect="pir", text=after)
+    emit("blind_spot", function="skipped", file="model.py", line=40, reason="It has try.")
+    for callee, inlined in (("fine", True), ("reads", False), ("reads", False)):
+        emit("inline", **head, line=21, callee=callee, inlined=inlined, reason="Reads a value.")
+    for compile_id, place, terms in ((0, encode, "a"), (1, head, "a\nb"), (2, head, "c")):
+        emit("guard_set", compile_id=compile_id, function=place["function"], expressions=terms)
+    emit("guard", compile_id=2, function="head", expression="a", failed=True)
+    emit("grad_node", graph="b", node=0, name="SqrtGrad", file="loss.py", line=4)
+    finite = {"graph": "b", "nan_count": 0, "inf_count": 0}
+    emit("gradient", **finite, node=0, name="SqrtGrad", norm=2)
+    emit("gradient", **finite, parameter="w", norm=3)
+    emit("gradient", graph="b", node=0, name="SqrtGrad", nan_count=0, inf_count=2, is_origin=True)
+    emit("gradient", graph="b", parameter="w", nan_count=4, inf_count=0)
     for step, loss in enumerate([0.5, float("nan"), float("inf")]):
         sotlog.step(step)
         emit("log", level="info", message="step", fields={"loss": loss}, file="train.py", line=9)

@@ -30,7 +30,7 @@ def expected_table(query):
 
 @each_query
 def test_expected_table(recorded, query):
-    rows = recorded.rows(f"top 5 {query.name}")
+    rows = recorded.rows(f"first 5 {query.name}")
     assert as_text(rows, ("run", "time", "fingerprint")) == expected_table(query)
     assert list(rows[0]) == ["run", *query.columns]
     assert rows[0]["run"] == "small"
@@ -40,8 +40,7 @@ def test_expected_table(recorded, query):
 @each_query
 def test_each_phrase_leads_to_its_query(query):
     for phrase in query.phrases:
-        assert not phrases.is_sql(phrase)
-        assert phrases.resolve(phrase, CATALOG).sql == query.sql
+        assert phrases.resolve(phrase).sql == query.sql
 
 
 @pytest.mark.parametrize(
@@ -50,7 +49,7 @@ def test_each_phrase_leads_to_its_query(query):
     ids=lambda query: query.name,
 )
 def test_ranks_that_are_alike_are_folded(recorded, query):
-    rows = recorded.rows(f"top 5 {query.name}", "ranks")
+    rows = recorded.rows(f"first 5 {query.name}", "ranks")
     assert {(row.pop("ranks"), row.pop("first_rank")) for row in rows} == {(3, 0)}
     assert as_text(rows, ("run", "time", "fingerprint")) == expected_table(query)
 

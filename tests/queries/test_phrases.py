@@ -1,11 +1,9 @@
 import pytest
 
 import sotlog
-from sotlog.analysis.catalog import load_catalog, shipped_query
+from sotlog.analysis.catalog import shipped_query
 from sotlog.analysis.phrases import resolve
 from sotlog.core import schema
-
-CATALOG = load_catalog()
 
 
 @pytest.mark.parametrize(
@@ -21,7 +19,7 @@ CATALOG = load_catalog()
     ],
 )
 def test_spellings(text):
-    assert resolve(text, CATALOG).sql == shipped_query("subgraphs/top_by_opnum").sql
+    assert resolve(text).sql == shipped_query("subgraphs/top_by_opnum").sql
 
 
 @pytest.mark.parametrize(
@@ -52,12 +50,16 @@ def test_a_number_limits_the_rows(recorded, text, rows):
         ("breaks by site 31", "31", "by"),
         ("not slowest compiles", "'not'", "slowest compiles"),
         ("count logs by levle", "'levle'", "count logs by level"),
+        ("top subgraphs by -opnum", "'-opnum'", "top subgraphs by opnum"),
+        ("top 2 opnum per call", "no query matches", "opnum per call"),
+        ("subgraph 3", "no query matches", "subgraphs"),
+        ("count 3 subgraphs", "no query matches", "count subgraphs"),
         ("", "''", "nearest"),
     ],
 )
 def test_no_word_is_dropped(text, word, nearest):
     with pytest.raises(sotlog.SotlogError) as raised:
-        resolve(text, CATALOG)
+        resolve(text)
     assert word in str(raised.value)
     assert nearest in str(raised.value)
 
@@ -68,8 +70,9 @@ def test_phrases_about_any_table(recorded):
         ("small", "error", 1),
         ("small", "warning", 1),
     ]
-    assert recorded.tuples("how many graph breaks") == [("small", 3)]
-    assert recorded.tuples("count grad nodes") == [("small", 0)]
+    assert recorded.tuples("how many graph breaks are there?") == [("small", 3)]
+    assert list(recorded.rows("count subgraphs by call")[0]) == ["run", "call", "count"]
+    assert recorded.tuples("count cache lookups") == [("small", 0)]
     assert recorded.tuples("count runs by status") == [("finished", 2)]
     assert [row["duration_ms"] for row in recorded.rows("top spans by time")] == [11, 5, 3]
     assert recorded.tuples("count breaks by rank", "ranks")[0][:3] == ("ranks", 2, 4)
@@ -83,7 +86,7 @@ def test_every_column_can_be_asked_about(recorded, table):
         counts = recorded.rows(f"count {table.name} by {column.name}", "small")
         assert sum(row["count"] for row in counts) == total
     for column in table.columns:
-        assert resolve(f"top {table.name} by {column.name}", CATALOG).limit == 20
+        assert resolve(f"top {table.name} by {column.name}").limit == 20
 
 
 @pytest.mark.parametrize("table", schema.public_tables(), ids=lambda table: table.name)
@@ -100,5 +103,18 @@ def test_a_folder_of_ones_own(recorded, tmp_path):
     saved_on_windows = "\ufeff-- Mine.\r\n-- phrase: totals\r\nSELECT 7 AS mine; -- last\r\n"
     (tmp_path / "other.sql").write_bytes(saved_on_windows.encode())
     store = sotlog.open(recorded.store, queries=[tmp_path])
-    assert store.query("top 3 big graphs").to_pylist() == [{"name": "g0"}]
-    assert store.query("top 3 totals").to_pylist() == [{"mine": 7}]
+    assert store.query("first 3 big graphs").to_pylist() == [{"name": "g0"}]
+    assert store.query("3 totals").to_pylist() == [{"mine": 7}]
+
+
+def test_own_queries_keep_what_differs_between_ranks(recorded, tmp_path):
+    (tmp_path / "load_balance.sql").write_text(
+        "SELECT rank, (rank = 2)::INT::DOUBLE AS share FROM runs r, subgraphs s "
+        "WHERE r.run_id = s.run_id AND name = 'g0' ORDER BY rank"
+    )
+    store = sotlog.open(recorded.store, queries=str(tmp_path))
+    assert store.query("load balance", run=None).num_rows == 1
+    assert store.query("load balance", "ranks").to_pylist() == [
+        {"share": 0, "ranks": 2, "first_rank": 0},
+        {"share": 1, "ranks": 1, "first_rank": 2},
+    ]

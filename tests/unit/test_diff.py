@@ -3,8 +3,8 @@ import pytest
 import sotlog
 
 
-def place(function="f", line=1, file="m.py"):
-    return {"function": function, "file": file, "line": line}
+def place(function="f", line=1, file="m.py", **more):
+    return {"function": function, "file": file, "line": line, **more}
 
 
 def graph(fingerprint, op_num=10, **where):
@@ -53,6 +53,21 @@ CASES = {
         [graph_break("a.item()", line=3)],
         [graph_break("a.item()", line=3), graph_break("a.item()", line=2)],
         [("graph_break", "added", "f", 2)],
+    ),
+    "an edited line in a renamed file": (
+        [graph_break("a.item()", line=3), recompile()],
+        [graph_break("b.item()  # TODO", line=5, file="v2.py"), recompile(file="v2.py")],
+        [],
+    ),
+    "a recompiled variant grows": (
+        [graph("p"), recompile(compile_id=1), graph("q", 20, compile_id=1)],
+        [graph("p"), recompile(compile_id=1), graph("r", 96, compile_id=1)],
+        [("subgraph", "changed", "f", 1)],
+    ),
+    "a variant for other data": (
+        [graph("p"), recompile(compile_id=1), graph("q", compile_id=1)],
+        [graph("p"), recompile(compile_id=1), graph("r", compile_id=1)],
+        [],
     ),
     "a break goes": ([graph_break("a.item()")], [], [("graph_break", "removed", "f", 1)]),
     "graphs": (

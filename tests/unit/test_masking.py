@@ -39,6 +39,20 @@ def test_everyday_names_are_not_secret(name):
         ('msg="password=abc"', 'msg="password=***"'),
         ("frame.f_locals['api_key'] == 'abc' and x", "frame.f_locals['api_key'] == '***' and x"),
         ("got hf_" + "a1" * 12 + " here", "got *** here"),
+        ("{'auth': ('bob', 'pw'), 'n': 1}", "{'auth': ('***', '***'), 'n': 1}"),
+        ("{'credentials': {'id': 'k'}, 'a': 'b'}", "{'credentials': {'id': '***'}, 'a': 'b'}"),
+        ("authorization: bearer abc", "authorization: bearer ***"),
+        ("['x.py', '--api-key', 'k']", "['x.py', '--api-key', '***']"),
+        ("OrderedDict([('password', 'k')])", "OrderedDict([('password', '***')])"),
+        ("API key: k, api_key\t= k, DB_PASS=k", "API key: ***, api_key\t= ***, DB_PASS=***"),
+        ("a -----BEGIN PRIVATE KEY-----\nProc-Type: k\n-----END PRIVATE KEY----- b", "a *** b"),
+        *[
+            (text, text)
+            for text in (
+                "ms/token=1.5 loss/token: 2e-3 per token: 31ms secret_dim=8 cse_pass=on",
+                "hf_transformers_checkpoint_v2 sk-learn-baseline-model-v2 ('token', 'label')",
+            )
+        ],
         ("token=42 tokens=many password=None", "token=42 tokens=many password=None"),
         ("https://host/a@b and task-" + "x" * 20, "https://host/a@b and task-" + "x" * 20),
     ],
@@ -54,6 +68,7 @@ def test_code_keeps_variables_and_loses_literals():
 
 def test_arguments():
     given = ["x.py", "--token", "a", "--wandb-key=b", "db.password=c", "--no-auth", "--lr", "1"]
+    assert Masker().mask_arguments(["--label-key", "category"]) == ["--label-key", "category"]
     assert Masker().mask_arguments(given) == [
         *("x.py", "--token", "***", "--wandb-key=***", "db.password=***", "--no-auth", "--lr", "1")
     ]
@@ -62,7 +77,7 @@ def test_arguments():
 def test_a_variable_set_later_is_masked_in_each_spelling(monkeypatch):
     fresh, secret = Masker(), 'open\\"sesame'
     assert fresh.mask(secret) == secret
-    monkeypatch.setenv("MY_SERVICE_KEY", secret)
+    monkeypatch.setenv("MY_SERVICE_SECRET", secret)
     assert fresh.mask(f"{secret} {secret!r} {json.dumps(secret)}") == "*** '***' \"***\""
 
 
@@ -85,7 +100,7 @@ PIECES = st.sampled_from(
             "Bearer",
             ".",
         ),
-        *("sw0rd", "f1sh", "eos_", "é", "Token"),
+        *("sw0rd", "f1sh", "eos_", "é", "Token", "(", ",", "db_", "API "),
     ]
 )
 TEXT = st.lists(PIECES, max_size=7).map("".join)

@@ -8,6 +8,7 @@ from types import CodeType
 from typing import Any, NamedTuple
 
 from sotlog.adapters.paddle.internals import module
+from sotlog.recording.masking import masker
 from sotlog.recording.values import described, without_tensors
 
 _VARIABLE = re.compile(r"frame\.f_(?:locals|globals)\['([^']*)'\]")
@@ -91,7 +92,10 @@ def _failure(term: _Term, namespace: dict[str, Any]) -> Failure:
         return Failure(term.text, cause, _readable(subject), None, None)
     is_equality = isinstance(node.ops[0], ast.Eq | ast.Is)
     expected = _value(node.comparators[0], namespace) if is_equality else None
-    return Failure(term.text, cause, _readable(node.left), expected, _value(node.left, namespace))
+    subject, values = _readable(node.left), (expected, _value(node.left, namespace))
+    if cause == "value":
+        values = masker.concealed(subject, values[0]), masker.concealed(subject, values[1])
+    return Failure(term.text, cause, subject, *values)
 
 
 def failures(guard: Any, frame: Any) -> Iterator[Failure]:

@@ -3,11 +3,12 @@
 import functools
 import importlib
 import os
+import sys
 from types import CodeType
 from typing import Any
 
 from sotlog.core import untraced
-from sotlog.recording.origins import Origin, origin_at
+from sotlog.recording.origins import Origin, is_generated, origin_at
 from sotlog.recording.paths import is_standard_library
 
 FRAMEWORK = "paddle"
@@ -28,12 +29,24 @@ def hide_sotlog() -> None:
     untraced.frame_hook_setters.append(core.set_eval_frame)
 
 
-def is_user_code(code: CodeType) -> bool:
+@functools.lru_cache(maxsize=4096)
+def is_user_file(file: str) -> bool:
     """A model library counts as the user's. Paddle, Python itself and loggers do not."""
-    file = code.co_filename
     plumbing = (_OWN_FOLDER, os.path.dirname(module().__file__) + os.sep)
     in_structlog = os.path.basename(os.path.dirname(file)) == "structlog"
     return not (file.startswith(plumbing) or in_structlog or is_standard_library(file))
+
+
+def is_user_code(code: CodeType) -> bool:
+    return is_user_file(code.co_filename)
+
+
+def rebind(original: object, replacement: object) -> None:
+    """Paddle imports its helpers by name, so each module has a binding of its own."""
+    for name, loaded in list(sys.modules.items()):
+        if name.startswith("paddle.jit") and loaded is not None:
+            for attribute in [key for key, value in vars(loaded).items() if value is original]:
+                setattr(loaded, attribute, replacement)
 
 
 def code_of(executor: Any) -> CodeType:
@@ -41,13 +54,29 @@ def code_of(executor: Any) -> CodeType:
     return code
 
 
+def instruction_of(executor: Any) -> Any:
+    lasti = executor.vframe.lasti if hasattr(executor, "vframe") else executor._lasti
+    return executor._instructions[max(lasti - 1, 0)]
+
+
 def position_of(executor: Any) -> Origin:
     """The instruction being simulated. Paddle's own line is often wrong after a break."""
-    lasti = executor.vframe.lasti if hasattr(executor, "vframe") else executor._lasti
-    return origin_at(code_of(executor), executor._instructions[max(lasti - 1, 0)].offset)
+    return origin_at(code_of(executor), instruction_of(executor).offset)
 
 
 def simulated_stack() -> list[Any]:
     """The executors at work, outermost first. It is empty unless SOT is translating."""
     stack: list[Any] = module(f"{EXECUTOR}.opcode_executor").OpcodeExecutorBase.call_stack
+    return stack
+
+
+def user_stack() -> list[Origin]:
+    """Where each of the user's functions that are being simulated has got to, outermost first."""
+    stack: list[Origin] = []
+    for executor in simulated_stack():
+        code = code_of(executor)
+        if is_user_code(code):
+            if stack and is_generated(code):  # A loop body of the function before.
+                stack.pop()
+            stack.append(position_of(executor))
     return stack

@@ -9,7 +9,7 @@ from types import FrameType
 from typing import Any
 
 from sotlog.adapters.hooks import contained
-from sotlog.adapters.paddle.internals import FRAMEWORK, module
+from sotlog.adapters.paddle.internals import FRAMEWORK, module, rebind
 from sotlog.recording.messages import brace_formatted, site_at
 from sotlog.recording.origins import origin_of
 from sotlog.recording.recorder import recorder
@@ -62,14 +62,6 @@ def _only_prints(callback: Callable[[], object]) -> bool:
     """Some `log_do` callbacks edit or build the program. Those must not run for sotlog's sake."""
     names = set(getattr(getattr(callback, "__code__", None), "co_names", ()))
     return bool(names & {"print", "dis", "print_locals"}) and "train_program" not in names
-
-
-def rebind(original: object, replacement: object) -> None:
-    """Paddle imports its helpers by name, so each module has a binding of its own."""
-    for name, loaded in list(sys.modules.items()):
-        if name.startswith("paddle.jit") and loaded is not None:
-            for attribute in [key for key, value in vars(loaded).items() if value is original]:
-                setattr(loaded, attribute, replacement)
 
 
 def install() -> None:

@@ -5,144 +5,142 @@ replays after the subgraph on every call. It adds no guard and no output to the 
 """
 
 import functools
+import sys
 from collections.abc import Callable
 from typing import Any
 
+from sotlog.adapters.hooks import contained
+from sotlog.adapters.paddle import readers
 from sotlog.adapters.paddle.internals import (
     EXECUTOR,
     hide_sotlog,
+    instruction_of,
     module,
     position_of,
     simulated_stack,
 )
+from sotlog.adapters.paddle.readers import Reader, reader_of
 from sotlog.recording import deferred
 from sotlog.recording.deferred import Caller
-from sotlog.recording.recorder import recorder
-from sotlog.recording.values import tensor_description
+
+_UNAVAILABLE = "<unavailable in compiled code>"
 
 
 def install() -> None:
     hide_sotlog()
-    function_variable = module(f"{EXECUTOR}.variables").UserDefinedFunctionVariable
-    original = function_variable.handle_psdb_function
+    readers.install()
+    variables = module(f"{EXECUTOR}.variables")
+    original = variables.UserDefinedFunctionVariable.handle_psdb_function
 
     # SOT asks this method first about each call that it is about to inline.
     def handle_psdb_function(function: Any, /, *args: Any, **kwargs: Any) -> Any:
-        try:
-            if function.value in deferred.deliverers or function.value in deferred.constants:
-                return _take_out(function, args, kwargs)
-        except Exception as error:
-            recorder.report_failure("taking a sotlog call out of the trace", error)
-        return original(function, *args, **kwargs)
+        if not deferred.is_registered(function.value):
+            return original(function, *args, **kwargs)
+        result = variables.ConstantVariable.wrap_literal(None, function.graph)
+        with contained("taking a sotlog call out of the trace"):
+            taken = _take_out(function, args, kwargs)
+            result = result if taken is None else taken
+        return result
 
-    function_variable.handle_psdb_function = handle_psdb_function
+    variables.UserDefinedFunctionVariable.handle_psdb_function = handle_psdb_function
 
 
 def _take_out(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-    result = None
+    variables, arguments = module(f"{EXECUTOR}.variables"), _arguments(args, kwargs)
     if function.value in deferred.constants:
         values = {name: variable.get_py_value() for name, variable in kwargs.items()}
         result = function.value(*(variable.get_py_value() for variable in args), **values)
-    else:
-        caller = Caller(position_of(simulated_stack()[-1]))
-        replay = _Replay(deferred.deliverers[function.value], caller, args, kwargs)
-        function.graph.add_print_variables(replay)
-    return module(f"{EXECUTOR}.variables").ConstantVariable.wrap_literal(result, function.graph)
+        return variables.ConstantVariable.wrap_literal(result, function.graph)
+    if function.value in deferred.factories:
+        blank = deferred.factories[function.value]
+        make = functools.partial(_call, function.value, arguments)
+        return variables.VariableFactory.from_value(blank, function.graph, _tracker_of(make, blank))
+    caller = Caller(position_of(simulated_stack()[-1]), traced=arguments.goes_stale)
+    function.graph.add_print_variables(_Replay(function.value, caller, arguments))
+    return None
 
 
-class _Argument:
-    """An argument as the generated code can get it again without a guard."""
-
-    def __init__(self, variable: Any) -> None:
-        variables = module(f"{EXECUTOR}.variables")
-        # Values that the generated code reads from the frame, in the order that `build` takes.
-        self.inputs: list[Any] = []
-        # Whether it was computed from inputs that may differ on the next call.
-        self.may_go_stale = False
-        self.build: Callable[[Any], object] = next
-        if isinstance(variable, variables.TensorVariable) and not variable.tracker.is_traceable():
-            meta = getattr(variable.meta, "meta", variable.meta)
-            description = tensor_description(meta.shape, meta.dtype)
-            self.build = lambda _: description
-        elif isinstance(variable, variables.DictVariable) and _is_new(variable):
-            members = variable.get_wrapped_items()
-            self._combine(
-                list(members.values()), lambda items: dict(zip(members, items, strict=True))
-            )
-        elif isinstance(variable, variables.ListVariable) and _is_new(variable):
-            self._combine(list(variable.get_wrapped_items()), list)
-        elif isinstance(variable, variables.TupleVariable) and _is_new(variable):
-            self._combine(list(variable.get_wrapped_items()), tuple)
-        elif variable.tracker.is_traceable():
-            self.inputs = [variable]
-        else:
-            value = _value_while_tracing(variable)
-            self.build = lambda _: value
-            sources = module(f"{EXECUTOR}.variables").find_traceable_vars([variable])
-            self.may_go_stale = bool(sources)
-
-    def _combine(self, members: list[Any], container: Callable[[list[object]], object]) -> None:
-        parts = [_Argument(member) for member in members]
-        self.inputs = [variable for part in parts for variable in part.inputs]
-        self.may_go_stale = any(part.may_go_stale for part in parts)
-        self.build = lambda values: container([part.build(values) for part in parts])
+def _unpacked_dict(name: str, variable: Any) -> Any:
+    """The input that `**` took this keyword from. Its keys may differ on the next call."""
+    container = getattr(variable.tracker, "container", None)
+    is_unpacking = instruction_of(simulated_stack()[-1]).opname == "CALL_FUNCTION_EX"
+    if is_unpacking and container is not None and variable.tracker.key == name:
+        return container if container.tracker.is_traceable() else None
+    return None
 
 
-def _is_new(container: Any) -> bool:
-    """Whether the traced code made or changed it, so that the frame does not hold it as it is."""
-    return not container.tracker.is_traceable() or container.proxy.has_changed
+def _safely(reader: Reader) -> Reader:
+    """No guard stands behind a reader, so what it reads may be gone."""
+
+    def read(frame: Any) -> Any:
+        try:
+            return reader.read(frame)
+        except Exception:
+            return _UNAVAILABLE
+
+    return reader._replace(read=read)
 
 
-def _value_while_tracing(variable: Any) -> object:
-    # `get_py_value` would pin a symbolic size, and refuses arrays and tensors.
-    if hasattr(variable, "get_example_value"):
-        return variable.get_example_value()
-    if isinstance(variable, module(f"{EXECUTOR}.variables").ConstantVariable):
-        return variable.value
-    return getattr(variable, "value", None) or f"<{type(variable).__name__}>"
+def _arguments(args: tuple[Any, ...], kwargs: dict[str, Any]) -> Reader:
+    """Reads (args, kwargs)."""
+    sources = {name: _unpacked_dict(name, variable) for name, variable in kwargs.items()}
+    unpacked = list({id(found): found for found in sources.values() if found is not None}.values())
+    names = [name for name in kwargs if sources[name] is None]
+
+    def assemble(*values: Any) -> tuple[tuple[Any, ...], dict[str, Any]]:
+        keywords = dict(zip(names, values[len(args) :], strict=False))
+        for mapping in values[len(args) + len(names) :]:
+            keywords |= mapping if isinstance(mapping, dict) else {}
+        return values[: len(args)], keywords
+
+    variables = (*args, *(kwargs[name] for name in names), *unpacked)
+    return readers.combined(assemble, [_safely(reader_of(variable)) for variable in variables])
+
+
+def _call(function: Callable[..., Any], arguments: Reader, frame: Any) -> Any:
+    args, kwargs = arguments.read(frame)
+    return function(*args, **kwargs)
+
+
+def _generate_call(codegen: Any, function: Callable[[Any], Any]) -> None:
+    """Makes the generated code call the function with its own frame."""
+
+    def call() -> Any:
+        return function(sys._getframe(1))
+
+    codegen.gen_load_object(call, f"___sotlog_{id(call)}")
+    codegen.gen_call_function(0)
+
+
+def _tracker_of(make: Callable[[Any], Any], blank: object) -> Any:
+    """Tells SOT how to get a value that is made anew on each call, and needs no guard."""
+    tracker = module(f"{EXECUTOR}.tracker").ConstTracker(blank)
+    name, expression = f"sotlog_{id(make)}", module(f"{EXECUTOR}.guard").StringifiedExpression
+    tracker.trace_value_from_frame = lambda: expression(f"{name}(frame)", [], {name: make})
+    tracker.gen_instructions = lambda codegen: _generate_call(codegen, make)
+    return tracker
 
 
 class _Replay:
     """Has the two methods that SOT calls on a delayed `print`."""
 
-    def __init__(
-        self,
-        deliver: Callable[..., None],
-        caller: Caller,
-        args: tuple[Any, ...],
-        kwargs: dict[str, Any],
-    ) -> None:
-        self._deliver, self._caller = deliver, caller
-        self._arguments = [_Argument(variable) for variable in (*args, *kwargs.values())]
-        self._names = list(kwargs)
+    def __init__(self, function: Callable[..., Any], caller: Caller, arguments: Reader) -> None:
+        self._function, self._caller, self._arguments = function, caller, arguments
+        self._has_run = False
 
     def flatten_inner_vars(self) -> list[Any]:
         return []
 
     def reconstruct(self, codegen: Any, *_: Any, **__: Any) -> None:
-        inputs = [variable for argument in self._arguments for variable in argument.inputs]
-        builders = [argument.build for argument in self._arguments]
-        if any(argument.may_go_stale for argument in self._arguments):
-            caller = self._caller._replace(traced=True)
-            values = map(_value_while_tracing, inputs)
-            _replay(self._deliver, caller, builders, self._names, *values)
-            return
-        replay = functools.partial(_replay, self._deliver, self._caller, builders, self._names)
-        codegen.gen_load_object(replay, f"___sotlog_{id(replay)}")
-        for variable in inputs:
-            variable.tracker.gen_instructions(codegen)
-        codegen.gen_call_function(len(inputs))
+        _generate_call(codegen, self._run)
         codegen.gen_pop_top()
 
-
-def _replay(
-    deliver: Callable[..., None],
-    caller: Caller,
-    builders: list[Callable[[Any], object]],
-    names: list[str],
-    *inputs: object,
-) -> None:
-    remaining = iter(inputs)
-    values = [build(remaining) for build in builders]
-    positional = len(values) - len(names)
-    deliver(caller, *values[:positional], **dict(zip(names, values[positional:], strict=True)))
+    def _run(self, frame: Any) -> None:
+        # The first run is the call that was traced.
+        is_stale, self._has_run = self._arguments.goes_stale and self._has_run, True
+        with contained("a sotlog call in a compiled function"):
+            if not is_stale:
+                deliver = functools.partial(deferred.deliverers[self._function], self._caller)
+                _call(deliver, self._arguments, frame)
+            elif instead := deferred.when_stale.get(self._function):
+                instead()

@@ -5,6 +5,8 @@ import os
 import sys
 
 from sotlog.adapters.paddle.internals import module
+from sotlog.core.untraced import Untraced
+from sotlog.recording.recorder import Recording
 
 # An allowlist, because the environment holds secrets.
 _VARIABLES = (
@@ -41,7 +43,7 @@ _FLAGS = (
 )
 
 
-def current_settings() -> dict[str, object]:
+def _current_settings() -> dict[str, object]:
     paddle = module()
     values: dict[str, object] = {
         "paddle": paddle.__version__,
@@ -54,3 +56,8 @@ def current_settings() -> dict[str, object]:
         with contextlib.suppress(ValueError):  # This build has no such flag.
             values |= paddle.get_flags(flag)
     return values | {name: os.environ.get(name) for name in _VARIABLES}
+
+
+def record_settings(recording: Recording) -> None:
+    with Untraced():
+        recording.settings(_current_settings())

@@ -11,13 +11,18 @@ from sotlog.core.text import printable
 
 # From each command to its module, in the order of the help.
 MODULES = {
+    "run": "record",
     "runs": "runs",
     "show": "runs",
     "query": "query",
     "queries": "query",
     "schema": "query",
     "diff": "diff",
+    "ir": "ir",
+    "rebuild": "runs",
 }
+# Everything after the first argument of these belongs to another program.
+PASS_THROUGH = ("run",)
 
 
 def load(name: str) -> Callable[..., None]:

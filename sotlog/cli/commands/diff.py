@@ -20,7 +20,7 @@ Report = dict[str, Any]
 
 def diff(
     a: Annotated[str, Help(f"The older run. {RUN_HELP}")] = "latest~1",
-    b: Annotated[str, Help("The newer run.")] = "latest",
+    b: Annotated[str | None, Help("The newer run. Default: the latest.")] = None,
     *,
     store: StoreOption = None,
     format: FormatOption = Format.TABLE,

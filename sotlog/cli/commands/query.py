@@ -1,13 +1,23 @@
 """`sotlog query`, and the commands that say what can be asked."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from sotlog.analysis.catalog import load_catalog
-from sotlog.cli.formats import Format, without_empty_columns, write_rows
+from sotlog.cli.formats import Format, Rows, without_empty_columns, write_rows
 from sotlog.cli.options import RUN_HELP, FormatOption, Help, QueriesOption, StoreOption
 from sotlog.core import schema as schemas
 from sotlog.core.errors import SotlogError, say
+from sotlog.core.text import printable
 from sotlog.store import Store
+
+
+def _for_screen(columns: list[str], rows: list[Any]) -> tuple[list[str], Rows]:
+    """A column that says the same on every row becomes a note."""
+    if columns[0] == "run" and len(columns) > 1 and len({row[0] for row in rows}) == 1:
+        if rows[0][0]:
+            say(printable(f"run {rows[0][0]}"))
+        columns, rows = columns[1:], [row[1:] for row in rows]
+    return without_empty_columns(columns, rows)
 
 
 def query(
@@ -32,12 +42,13 @@ def query(
             write_rows(columns, rows, format)
             return
         found = list(rows)
-        shown = (
-            without_empty_columns(columns, found) if format is Format.TABLE else (columns, found)
+        write_rows(
+            *(_for_screen(columns, found) if format is Format.TABLE else (columns, found)), format
         )
-        write_rows(*shown, format)
-        if len(found) == answer.default_limit:
-            say(f'These are the first {len(found)} rows. For more, begin with "top 100".')
+        if len(found) == answer.default_limit and len(found) > 1:
+            say(
+                f"These are the first {len(found)} rows. For more, begin with a number, such as 100."
+            )
 
 
 def queries(

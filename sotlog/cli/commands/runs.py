@@ -1,4 +1,4 @@
-"""`sotlog runs` and `sotlog show`."""
+"""`sotlog runs`, `show` and `rebuild`."""
 
 from collections.abc import Iterator
 from typing import Annotated, Any
@@ -14,6 +14,7 @@ _BRIEF = "run_id, run, started, status, nullif(lost_events, 0) AS lost_events, c
 _SECTIONS = {
     "errors": "Last warnings and errors",
     "unfinished_compiles": "Failed and unfinished compiles",
+    "blind_spots": "Called, and not compiled",
     "break_sites": "Graph breaks",
     "recompiles": "Recompiles",
     "fallbacks": "Fallbacks",
@@ -43,9 +44,21 @@ def show(
         formats.write_rows(list(overview), [list(overview.values())], format)
 
 
+def rebuild(
+    run: Annotated[list[str] | None, Help(f"{RUN_HELP} Default: all runs.", "RUN")] = None,
+    *,
+    store: StoreOption = None,
+    format: FormatOption = Format.TABLE,
+) -> None:
+    """Derive ops and fingerprints again from the events."""
+    rows = Store(store).rebuild(run or ())
+    formats.write_rows(("run_id", "run", "ops"), [list(row.values()) for row in rows], format)
+
+
 def _facts(run: dict[str, Any]) -> list[tuple[str, str]]:
     totals = run["totals"]
     status = run["status"] + (f" with exit code {run['exit_code']}" if run["exit_code"] else "")
+    status += f" by {run['signal']}" if run["signal"] else ""
     recorded = [
         counted(run["events"], "event"),
         run["lost_events"] and f"{run['lost_events']} lost",

@@ -1,0 +1,167 @@
+"""AST mode (`full_graph=True`), which rewrites a function's source and traces it whole."""
+
+import inspect
+import itertools
+import threading
+import time
+import weakref
+from collections.abc import Iterator
+from types import CodeType
+from typing import Any, NamedTuple
+
+from sotlog.adapters.hooks import Watch, contained, watch
+from sotlog.adapters.paddle import programs
+from sotlog.adapters.paddle.calls import watch_subgraph
+from sotlog.adapters.paddle.internals import is_user_code, module
+from sotlog.adapters.paddle.translation import Compile, current
+from sotlog.recording import origins
+from sotlog.recording.masking import masker
+from sotlog.recording.recorder import recorder
+from sotlog.recording.sources import record_source
+from sotlog.recording.values import described
+
+_LONGEST_VALUE = 200
+
+
+class _Fact(NamedTuple):
+    """One thing that a traced program depends on."""
+
+    cause: str
+    value: str
+
+
+Signature = dict[str, _Fact]
+
+
+class _Converting(threading.local):
+    # The sources that were rewritten for the compile in progress.
+    sources: list[str] | None = None
+
+
+_converting = _Converting()
+_program_numbers = itertools.count()
+_signatures: weakref.WeakKeyDictionary[Any, list[Signature]] = weakref.WeakKeyDictionary()
+_names: weakref.WeakKeyDictionary[Any, str] = weakref.WeakKeyDictionary()
+
+
+def install() -> None:
+    translator = module("jit.dy2static.program_translator")
+    watch(translator.ProgramCache, "_build_once", _watch_build)
+    watch(translator, "ast_to_func", _watch_conversion)
+    watch(module("jit.dy2static.pir_partial_program").PartialProgramLayer, "__call__", _watch_run)
+
+
+def _facts(name: str, value: Any) -> Iterator[tuple[str, _Fact]]:
+    if isinstance(value, module("static").InputSpec):
+        yield f"{name}.shape", _Fact("shape", str(list(value.shape)))
+        yield f"{name}.dtype", _Fact("dtype", str(value.dtype).rpartition(".")[2].lower())
+        yield f"{name}.stop_gradient", _Fact("mode", str(value.stop_gradient))
+    elif isinstance(value, list | tuple | dict):
+        yield f"len({name})", _Fact("shape", str(len(value)))
+        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from _facts(f"{name}[{key!r}]", item)
+    elif value is None or isinstance(value, str | int | float):
+        yield name, _Fact("value", described(value)[:_LONGEST_VALUE])
+    else:
+        yield name, _Fact("object", f"{type(value).__name__} {id(value):#x}")
+
+
+def _signature(key: Any) -> Signature:
+    names = list(key.function_spec.args_name)
+    if key.class_instance is not None and names[:1] == ["self"]:
+        names = names[1:]
+    names += [f"args[{index}]" for index in range(len(key.input_args_with_spec))]
+    arguments = dict(zip(names, key.input_args_with_spec, strict=False))
+    signature = {"training": _Fact("mode", str(key.kwargs.get("is_train")))}
+    for name, value in (arguments | dict(key.input_kwargs_with_spec or {})).items():
+        signature.update(_facts(name, value))
+    return signature
+
+
+def _record_retrace(compile: Compile, earlier: list[Signature], new: Signature) -> None:
+    def changed(old: Signature) -> list[str]:
+        return [subject for subject in {**new, **old} if old.get(subject) != new.get(subject)]
+
+    nearest = min(reversed(earlier), key=lambda old: len(changed(old)))
+    details: dict[str, object] = {"cause": "other"}
+    for subject in changed(nearest)[:1]:
+        was, now = nearest.get(subject), new.get(subject)
+        details = {"cause": (now or nearest[subject]).cause, "subject": subject}
+        if details["cause"] != "object":  # Its values are addresses.
+            values = [fact and fact.value for fact in (was, now)]
+            if details["cause"] == "value":
+                values = [masker.concealed(subject, value) for value in values]
+            guard = was and f"{subject} == {values[0]}"
+            details |= {"expected": values[0], "actual": values[1], "guard": guard}
+    compile.event("recompile", **compile.start.columns(), versions=len(earlier), **details)
+
+
+def _code_of(function: Any) -> CodeType | None:
+    code = getattr(inspect.unwrap(function), "__code__", None)
+    return code if isinstance(code, CodeType) else None
+
+
+def _op_num(program: Any) -> int:
+    """As SOT counts."""
+    names = [op.name() for op in program.global_block().ops]
+    return sum(not name.startswith("builtin.") and name != "pd_op.data" for name in names)
+
+
+def _watch_build(cache: Any, cache_key: Any) -> Watch:
+    code = _code_of(cache_key.function_spec.dygraph_function)
+    # SOT builds its own programs through this cache too.
+    if current.translation or code is None or "/jit/sot/" in code.co_filename.replace("\\", "/"):
+        return
+    recording = recorder.active()
+    if recording is None:
+        return
+    compile = Compile(recording, origins.start_of(code))
+    compile.begin("ast")
+    with contained("finding the cause of a retrace"):
+        earlier, signature = _signatures.setdefault(cache, []), _signature(cache_key)
+        if earlier:
+            _record_retrace(compile, earlier, signature)
+        earlier.append(signature)
+    outer, sources = _converting.sources, list[str]()
+    _converting.sources = sources
+    started = time.perf_counter_ns()
+    built, error = yield
+    duration_ms = (time.perf_counter_ns() - started) / 1e6
+    _converting.sources = outer
+    if error is None:
+        name = _names[built[1]] = f"AST_{next(_program_numbers)}"
+        if sources:
+            programs.record_print(recording, name, "transformed", "python", "\n".join(sources))
+        program = built[0].main_program
+        columns = {**compile.start.columns(), "op_num": _op_num(program)}
+        programs.record_subgraph(
+            recording,
+            program,
+            programs.place_from_callstack,
+            name=name,
+            compile_id=compile.compile_id,
+            **columns,
+        )
+    compile.end("failed" if error else "compiled", duration_ms, error)
+
+
+def _watch_conversion(tree: Any, function: Any, /, *_: Any, **__: Any) -> Watch:
+    converted, error = yield
+    code = _code_of(function)
+    if error or code is None:
+        return
+    line_map = module("jit.dy2static.origin_info").global_origin_info_map
+
+    def true_line(line: int) -> int | None:
+        known = line_map.get((converted[1], line))
+        return int(known.location.lineno) if known else None
+
+    origins.register_rewritten(converted[1], code, true_line)
+    if _converting.sources is not None and is_user_code(code) and (recording := recorder.active()):
+        record_source(recording, code)
+        _converting.sources.append(module("jit.dy2static.utils").ast_to_source_code(tree))
+
+
+def _watch_run(layer: Any, inputs: Any) -> Watch:
+    if name := _names.get(layer):
+        yield from watch_subgraph(name, inputs)

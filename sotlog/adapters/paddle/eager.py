@@ -1,0 +1,46 @@
+"""Installs the hooks that are needed as soon as Paddle is imported."""
+
+import sys
+
+from sotlog.adapters.hooks import contained
+from sotlog.adapters.paddle import ast_mode, backward, calls, programs, spans
+from sotlog.adapters.paddle.internals import hide_sotlog, module
+from sotlog.recording.session import session
+
+
+def install() -> None:
+    if not hasattr(module("framework").core, "eval_frame_skip_file_prefix"):
+        return  # Older than SOT.
+    hide_sotlog()
+    for part in (calls, programs, ast_mode, backward):
+        with contained(f"installing {part.__name__}"):
+            part.install()
+    session.on_switch.append(apply_extras)
+    session.on_end.append(_stop_native_logs)
+    apply_extras()
+
+
+def apply_extras() -> None:
+    """What SOTLOG_COLLECT asks for. Without it, none of this is in the program's way."""
+    with contained("collecting backward graphs"):
+        backward.apply_settings()
+    if session.collects("spans"):
+        with contained("collecting spans"):
+            spans.install()
+    if session.collects("ir", "shapes"):
+        with contained("collecting symbolic shapes"):
+            from sotlog.adapters.paddle import shapes
+
+            shapes.prepare()
+    if session.collects("native"):
+        with contained("collecting native logs"):
+            from sotlog.adapters.paddle import glog
+
+            glog.capture(session.collected_level("native", default=0))
+    else:
+        _stop_native_logs()
+
+
+def _stop_native_logs() -> None:
+    if glog := sys.modules.get("sotlog.adapters.paddle.glog"):
+        glog.release()

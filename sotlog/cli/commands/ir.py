@@ -1,0 +1,78 @@
+"""`sotlog ir`."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from sotlog.analysis.prints import Print
+from sotlog.cli import ir_text
+from sotlog.cli.formats import write_lines
+from sotlog.cli.options import Help, StoreOption
+from sotlog.core.errors import SotlogError, notify_once
+from sotlog.core.text import printable
+from sotlog.store import Store
+
+_PICTURES = (".svg", ".png", ".pdf")
+
+
+def ir(
+    names: Annotated[
+        list[str], Help("The subgraph, after the run if not the latest.", "[RUN] SUBGRAPH")
+    ],
+    *,
+    stage: Annotated[str | None, Help("The stage. Default: captured.", "STAGE")] = None,
+    diff: Annotated[
+        str | None, Help("Show what changes from --stage to this one.", "STAGE")
+    ] = None,
+    shapes: Annotated[bool, Help("Add symbolic shapes, recorded with ir[shapes].")] = False,
+    lines: Annotated[bool, Help("Add the source line of each op.")] = False,
+    raw: Annotated[bool, Help("Print the framework's own text.")] = False,
+    graph: Annotated[bool, Help("Print the graph in Graphviz's DOT language.")] = False,
+    output: Annotated[
+        str | None,
+        Help("Draw the graph to a .dot file, or with Graphviz a .svg, .png or .pdf.", "FILE", "-o"),
+    ] = None,
+    store: StoreOption = None,
+) -> None:
+    """Print, compare or draw a subgraph's IR."""
+    if len(names) > 2:
+        raise SotlogError("ir takes a subgraph, or a run and a subgraph.")
+    if raw + (graph or bool(output)) + bool(diff) > 1:
+        raise SotlogError("choose one of --raw, --diff and --graph.")
+    run, subgraph = ["latest", *names][-2:]
+    source = Store(store).ir(subgraph, stage, run)
+    style = ir_text.Style(shapes, lines, sys.stdout.isatty() and not os.environ.get("NO_COLOR"))
+    if shapes and not any(op.symbolic_shape for op in source.ops):
+        notify_once("no symbolic shapes here. SOTLOG_COLLECT=ir[shapes] adds them to `captured`.")
+    if raw:
+        print(printable(source.text))
+    elif diff:
+        write_lines(ir_text.diff_lines(source, Store(store).ir(subgraph, diff, run), style))
+    elif graph or output:
+        _draw(source, style, output)
+    else:
+        write_lines(ir_text.print_lines(source, style))
+
+
+def _draw(source: Print, style: ir_text.Style, output: str | None) -> None:
+    if not source.ops:
+        raise SotlogError(f"the stage {source.stage} has no ops to draw.")
+    dot = "\n".join(ir_text.dot_lines(source, style)) + "\n"
+    if output is None:
+        sys.stdout.write(dot)
+        return
+    path, content = Path(output), dot.encode()
+    suffix = path.suffix.lower()
+    if suffix in _PICTURES:
+        if not shutil.which("dot"):
+            raise SotlogError("a picture needs Graphviz's `dot`. Install it, or write a .dot file.")
+        drawn = subprocess.run(["dot", f"-T{suffix[1:]}"], input=content, capture_output=True)
+        if drawn.returncode:
+            raise SotlogError(f"dot failed: {drawn.stderr.decode(errors='replace')}")
+        content = drawn.stdout
+    elif suffix not in (".dot", ".gv"):
+        raise SotlogError(f"{output} must end in .dot, {', '.join(_PICTURES)}.")
+    path.write_bytes(content)

@@ -1,0 +1,1 @@
+"""Parsers of the text that frameworks print."""

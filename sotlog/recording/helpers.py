@@ -1,0 +1,39 @@
+"""Starts sotlog's own processes beside the program."""
+
+import contextlib
+import os
+import subprocess
+import sys
+from pathlib import Path
+from typing import Any
+
+LONGEST_WAIT_S = 2.0
+
+
+def start_helper(module: str, *arguments: object, wait: bool, **options: Any) -> bool:
+    """Run `python -m module`. Returns whether it could be started."""
+    # In a frozen program, sys.executable is the program itself.
+    if not sys.executable or getattr(sys, "frozen", False):
+        return False
+    # -P keeps the user's files from shadowing the modules that the helper imports.
+    command = [sys.executable, "-P", "-m", module, *map(str, arguments)]
+    if not wait:
+        # The shell ends at once, so the program's own `os.wait()` never meets the helper.
+        command = ["/bin/sh", "-c", '"$@" &', "sh", *command]
+    options |= {"stdin": subprocess.DEVNULL, "stdout": subprocess.DEVNULL}
+    try:
+        child = subprocess.Popen(command, start_new_session=True, **options)
+    except (OSError, RuntimeError):
+        return False
+    with contextlib.suppress(subprocess.TimeoutExpired):
+        child.wait(LONGEST_WAIT_S)
+    child.returncode = 0  # Or Popen warns about a child that is meant to run on.
+    return True
+
+
+def start_sealer(folder: Path, *, wait: bool) -> None:
+    """A failure is silent: the journal stays, and the next reader seals it."""
+    environment = {**os.environ, "SOTLOG": "0"}
+    start_helper(
+        "sotlog.storage.seal", folder, wait=wait, env=environment, stderr=subprocess.DEVNULL
+    )

@@ -1,0 +1,1 @@
+"""Processes that stand beside a program, and record the text that it prints."""
