@@ -6,12 +6,13 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import commands, footprint, logging_calls
+from benchmarks import commands, footprint, logging_calls, overhead
 from benchmarks.measure import Row
 from sotlog.cli.formats import text_table
 
 GROUPS = {
     "logging": logging_calls.rows,
+    "paddle": overhead.rows,
     "startup": footprint.startup_rows,
     "memory": footprint.memory_rows,
     "size": footprint.size_rows,

@@ -25,9 +25,14 @@ class Row(NamedTuple):
     met: bool | None = None
 
 
+def environment(**variables: str) -> dict[str, str]:
+    return {k: v for k, v in os.environ.items() if not k.startswith("SOT")} | variables
+
+
 def run(command: list[str], folder: Path, **variables: str) -> str:
-    environment = {k: v for k, v in os.environ.items() if not k.startswith("SOT")} | variables
-    done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
+    done = subprocess.run(
+        command, cwd=folder, env=environment(**variables), capture_output=True, text=True
+    )
     if done.returncode:
         raise RuntimeError(f"{command} failed:\n{done.stderr}")
     return done.stdout

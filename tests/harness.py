@@ -21,6 +21,8 @@ def clean_environment(**variables):
 
 
 class Project:
+    interpreter = sys.executable
+
     def __init__(self, folder):
         self.folder = folder
         self.store = folder / ".sotlog"

@@ -5,6 +5,7 @@ import functools
 from collections.abc import Callable, Generator, Iterator
 from typing import Any, NamedTuple
 
+from sotlog.core.untraced import Untraced
 from sotlog.recording.recorder import recorder
 from sotlog.recording.session import session
 
@@ -41,13 +42,14 @@ def watch(owner: Any, name: str, watcher: Callable[..., Watch], *, always: bool 
 def watched(
     original: Callable[..., Any], watcher: Callable[..., Watch], what: str, always: bool = False
 ) -> Callable[..., Any]:
-    def finish(watching: Watch, outcome: Outcome) -> None:
+    def finish(watching: Watch, result: Any, error: BaseException | None) -> None:
         try:
-            watching.send(outcome)
+            with Untraced():
+                watching.send(Outcome(result, error))
         except StopIteration:
             pass
-        except Exception as error:
-            recorder.report_failure(what, error)
+        except Exception as failure:
+            recorder.report_failure(what, failure)
 
     @functools.wraps(original)
     def wrapper(*args: Any, **kwargs: Any) -> Any:
@@ -55,7 +57,8 @@ def watched(
         if session.run or always:
             try:
                 watching = watcher(*args, **kwargs)
-                other_arguments = next(watching, None)
+                with Untraced():
+                    other_arguments = next(watching, None)
                 args = other_arguments or args
             except Exception as error:
                 recorder.report_failure(what, error)
@@ -65,10 +68,10 @@ def watched(
             # The traceback that the user reads is the one they would get without sotlog.
             error.__traceback__ = error.__traceback__ and error.__traceback__.tb_next
             if watching:
-                finish(watching, Outcome(None, error))
+                finish(watching, None, error)
             raise
         if watching:
-            finish(watching, Outcome(result, None))
+            finish(watching, result, None)
         return result
 
     return wrapper

@@ -47,8 +47,9 @@ class Database:
             for table in {table for part in run.parts for table in part.summary["tables"]}
             for path in run.files(table)
         ]
+        allowed = list({*map(str, files), *map(file_pattern, files)})
         self._connection.execute(
-            f"CREATE SCHEMA stored; SET allowed_paths = {literal(list({*map(str, files), *map(file_pattern, files)}))}; "
+            f"CREATE SCHEMA stored; SET allowed_paths = {literal(allowed)}; "
             "SET enable_external_access = false; SET lock_configuration = true"
         )
 

@@ -52,8 +52,9 @@ class Question(NamedTuple):
     @property
     def is_about_runs(self) -> bool:
         """Such a phrase reads all runs, where any other reads the latest."""
-        read = re.findall(r"(?:\bfrom|\bjoin|\bruns(?: as)?(?: \w+)?,)\s+(\w+)", self.sql.lower())
-        return set(read) & set(schema.table_names()) == {"runs"}
+        # A table is named after FROM or JOIN, or after a comma that follows another table.
+        read = re.findall(r"(?:\bfrom|\bjoin)\s+(\w+)(?:[\w ]*,\s*(\w+))?", self.sql.lower())
+        return {name for pair in read for name in pair} & set(schema.table_names()) == {"runs"}
 
 
 def _singular(word: str) -> str:
@@ -118,9 +119,9 @@ def resolve(text: str, folders: Iterable[str | os.PathLike[str]] = ()) -> Questi
 def _table_phrase(key: Key, text: str) -> str | None:
     """`[top|count] <table> [by <column>]`, for any table."""
     verb = key[0] if key[:1] in (("top",), ("count",)) else None
-    table_key, by, column_key = (
-        " ".join(key[bool(verb) :]).replace(" per ", " by ").partition(" by ")
-    )
+    # "per" asks for groups, which `top` does not give.
+    per = " per " if verb == "top" else " by "
+    table_key, by, column_key = " ".join(key[bool(verb) :]).replace(" per ", per).partition(" by ")
     names = [name for name in schema.table_names() if _key(name) == tuple(table_key.split())]
     if not names or (table := schema.table(names[0])).internal:
         return None

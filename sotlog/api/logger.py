@@ -32,7 +32,8 @@ Method = Callable[..., None]
 
 def _caller() -> Caller:
     frame = _getframe(1).f_back
-    return Caller(frame and origin_of(frame))
+    with Untraced():  # Even a named tuple's constructor would be traced.
+        return Caller(frame and origin_of(frame))
 
 
 def _with_context(logger: "Logger", fields: dict[str, Any]) -> dict[str, Any]:
@@ -142,7 +143,7 @@ def _quick_method(level: str) -> Method:
         try:
             frame = _getframe(1)
         except ValueError:
-            _deliver(Caller(None), self, level, event, args, fields)
+            _deliver(_caller(), self, level, event, args, fields)
             return
         try:
             code, offset = frame.f_code, frame.f_lasti
@@ -210,7 +211,7 @@ class Logger(structlog.BoundLoggerBase):
 
     def __init__(self, logger: str | None, processors: Any, context: dict[str, Any]) -> None:
         # What structlog calls the wrapped logger is here only a name.
-        super().__init__(logger, processors, context)
+        self._logger, self._processors, self._context = logger, processors, context
         self._keys = (f"debug {logger!r}", f"info {logger!r}")
 
     debug = _quick_method("debug")

@@ -108,9 +108,9 @@ def _secret_arguments(arguments: Sequence[str]) -> Iterator[tuple[int, str]]:
         name, equals, value = argument.partition("=")
         if not equals and name.startswith("-") and index + 1 < len(arguments):
             index, value = index + 1, arguments[index + 1]
-        if value and " " not in name and not value.startswith("--"):
-            if _is_secret_option(name, value):
-                yield index, value
+        is_option = value and " " not in name and not value.startswith("--")
+        if is_option and _is_secret_option(name, value):
+            yield index, value
 
 
 def _secret_spans(text: str, name: str, start: int, quoted_only: bool) -> list[tuple[int, int]]:

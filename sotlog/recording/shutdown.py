@@ -40,7 +40,7 @@ def _note_exit_request(status: object) -> None:
 
 
 def watch_exit_status() -> None:
-    """Python gives exit handlers no way to see the status, so take it from `sys.exit` and `exit`."""
+    """Exit handlers cannot see the status, so take it from `sys.exit` and `exit`."""
     real_exit, real_quit = sys.exit, _sitebuiltins.Quitter.__call__
 
     def exit(status: Any = None, /) -> NoReturn:

@@ -96,12 +96,11 @@ def without_tensors(value: Any, levels: int = 4) -> Any:
         return _TensorText(value)
     if not levels or not isinstance(value, (*_SEQUENCES, Mapping)):
         return value
-    is_mapping = isinstance(value, Mapping)
-    old = list(value.values() if is_mapping else value)
+    old = list(value.values() if isinstance(value, Mapping) else value)
     new = [without_tensors(item, levels - 1) for item in old]
     if all(map(operator.is_, old, new)):
         return value
-    if is_mapping:
+    if isinstance(value, Mapping):
         return dict(zip(value, new, strict=True))
     return tuple(new) if isinstance(value, tuple) else new
 

@@ -17,6 +17,7 @@ from sotlog.storage.engine import (
     file_pattern,
     identifier,
     literal,
+    parquet_file,
     struct_of,
     typed,
     write_parquet,
@@ -168,7 +169,7 @@ class _Segment:
         source = f"(SELECT *, greatest(site - {first - 1}, 0) AS site_index FROM log_lines)"
         expressions = {name: name for name in ("message", "fields")}
         path = self._copy(schema.table("logs"), expressions, source, per_site)
-        written = f"read_parquet({literal(file_pattern(path))}, hive_partitioning = false)"
+        written = parquet_file(path)
         totals = self._rows(
             f"SELECT 'log', count(*), max(seq), epoch_ns(max(time)) FROM {written} "
             "HAVING count(*) > 0"

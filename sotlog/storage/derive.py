@@ -6,7 +6,7 @@ from pathlib import Path
 
 from sotlog.core import schema
 from sotlog.ir.dialects import DIALECTS, fingerprint
-from sotlog.storage.engine import Connection, file_pattern, identifier, literal, sync, write_parquet
+from sotlog.storage.engine import Connection, identifier, literal, parquet_file, sync, write_parquet
 
 _TABLES = ("ops", "fingerprints")
 
@@ -17,8 +17,7 @@ def derive(connection: Connection, segment: Path, scratch: Path) -> int:
     if not prints.exists():
         return 0
     texts = connection.sql(
-        "SELECT run_id, run, hash, dialect, text "
-        f"FROM read_parquet({literal(file_pattern(prints))}, hive_partitioning = false) WHERE text > ''"
+        f"SELECT run_id, run, hash, dialect, text FROM {parquet_file(prints)} WHERE text > ''"
     )
     count = 0
     with (scratch / "ops").open("w") as op_file, (scratch / "fingerprints").open("w") as hash_file:

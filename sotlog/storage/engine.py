@@ -53,6 +53,10 @@ def file_pattern(path: Path) -> str:
     return glob.escape(str(path))
 
 
+def parquet_file(path: Path) -> str:
+    return f"read_parquet({literal(file_pattern(path))}, hive_partitioning = false)"
+
+
 def identifier(name: str) -> str:
     return '"' + name.replace('"', '""') + '"'
 

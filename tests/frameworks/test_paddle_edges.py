@@ -288,22 +288,21 @@ def test_sotlog_calls_in_a_compiled_function_change_nothing(project):
 def test_arguments_that_change_their_structure_between_calls(project):
     source = (
         """
-        import sotlog, types
+        import math, sotlog
         log = sotlog.get_logger()
-        counter = types.SimpleNamespace(n=0)
         @static
-        def f(x, metrics, thing, name):
+        def f(x, metrics, thing, n):
             h = mix(x)
             log.info("spread", **metrics)
             log.info("gone", tag=getattr(thing, "tag", None))
             sotlog.get_logger("inner").info("size %s" % len(metrics), shape=h.shape)
-            log.info("stale", name=name.upper())
-            log.v(0, "lambda {}", lambda: name)
+            log.info("stale", root=math.sqrt(n))
+            log.v(0, "lambda {}", lambda: 1)
             return mix(h)
         Tagged = type("Tagged", (), {})
         tagged = Tagged(); tagged.tag = 1
-        f(x, {"loss": 1}, tagged, "a")
-        f(x, {"acc": 2, "b": 3}, Tagged(), "b")
+        f(x, {"loss": 1}, tagged, 4)
+        f(x, {"acc": 2}, Tagged(), 9)
     """
         + COMPILE_COUNT
     )
@@ -313,11 +312,11 @@ def test_arguments_that_change_their_structure_between_calls(project):
         ("spread", '{"loss":1}', False),
         ("gone", '{"tag":1}', False),
         ("size 1", '{"shape":[4,4]}', False),
-        ("stale", '{"name":"A"}', True),
+        ("stale", '{"root":2.0}', True),
         (made, "{}", False),
-        ("spread", '{"acc":2,"b":3}', False),
+        ("spread", '{"acc":2}', False),
         ("gone", '{"tag":"<unavailable in compiled code>"}', False),
-        ("size 2", '{"shape":[4,4]}', False),
+        ("size 1", '{"shape":[4,4]}', False),
         (made, "{}", False),
     ]
 

@@ -116,7 +116,8 @@ def test_ir_and_ops(samples):
     assert '"pd_op.gelu"' in texts["pir"]
     real_ops = """
         SELECT run, subgraph, count(*) FROM ops
-        WHERE stage = 'captured' AND op NOT LIKE 'builtin.%' AND op != 'pd_op.data' GROUP BY ALL"""
+        WHERE stage = 'captured' AND depth = 0
+        AND op NOT LIKE 'builtin.%' AND op != 'pd_op.data' GROUP BY ALL"""
     counted = samples.tuples("SELECT run, name, op_num FROM subgraphs")
     assert sorted(samples.tuples(real_ops)) == sorted(counted)
     assert samples.rows("FROM ops WHERE op IS NULL") == []

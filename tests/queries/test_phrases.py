@@ -48,7 +48,7 @@ def test_a_number_limits_the_rows(recorded, text, rows):
         ("top subgraphs by opnum > 10", "'>'", "top subgraphs by opnum"),
         ("top subgraphs by opnum 最小", "'最小'", "top subgraphs by opnum"),
         ("breaks by site 31", "31", "by"),
-        ("not slowest compiles", "'not'", "slowest compiles"),
+        ("not slowest compiles", "no query matches", "slowest compiles"),
         ("count logs by levle", "'levle'", "count logs by level"),
         ("top subgraphs by -opnum", "'-opnum'", "top subgraphs by opnum"),
         ("top 2 opnum per call", "no query matches", "opnum per call"),

@@ -13,7 +13,6 @@ from sotlog.adapters.paddle import forward_lines, gradients
 from sotlog.adapters.paddle.forward_lines import Maker, tracking
 from sotlog.adapters.paddle.internals import module
 from sotlog.core.errors import notify_once
-from sotlog.core.untraced import Untraced
 from sotlog.journal.format import IN_BACKWARD
 from sotlog.recording.recorder import Recording, recorder
 from sotlog.recording.session import position, session
@@ -159,36 +158,33 @@ def _watch_recorded_pass(recording: Recording, outputs: list[Any], rest: tuple[A
     measured: list[dict[str, object]] = []
     arguments = None
     with contextlib.ExitStack() as stack:
-        with Untraced():
-            _State.block_is_pending = tracking.open_blocks > 0
-            nodes = _walk(outputs)
-            graph = _structure(nodes)
-            is_new = recording.is_first(("backward", graph))
-            # From 3.3 the last argument is a folder to dump the graph to, or None.
-            if is_new and rest[-1] is None:
-                dump = stack.enter_context(tempfile.TemporaryDirectory(prefix="sotlog-"))
-                arguments = (outputs, *rest[:-1], dump)
-            for index, node in enumerate(nodes if session.collects("backward", "grads") else []):
-                if gradients.can_hook(node.op, len(node.inputs)) and (
-                    is_new or index in _members[graph]
-                ):
-                    hook = gradients.hook_node(node.native, measured, node=index, name=node.name)
-                    stack.callback(hook.remove)
+        _State.block_is_pending = tracking.open_blocks > 0
+        nodes = _walk(outputs)
+        graph = _structure(nodes)
+        is_new = recording.is_first(("backward", graph))
+        # From 3.3 the last argument is a folder to dump the graph to, or None.
+        if is_new and rest[-1] is None:
+            dump = stack.enter_context(tempfile.TemporaryDirectory(prefix="sotlog-"))
+            arguments = (outputs, *rest[:-1], dump)
+        for index, node in enumerate(nodes if session.collects("backward", "grads") else []):
+            if gradients.can_hook(node.op, len(node.inputs)) and (
+                is_new or index in _members[graph]
+            ):
+                hook = gradients.hook_node(node.native, measured, node=index, name=node.name)
+                stack.callback(hook.remove)
         started = time.perf_counter_ns()
         error = (yield arguments).error
         duration_ms = (time.perf_counter_ns() - started) / 1e6
-        with Untraced():
-            if is_new:
-                folder = (arguments or rest)[-1]
-                makers = forward_lines.read_dump(folder) if isinstance(folder, str) else {}
-                _members[graph] = _record_graph(graph, nodes, makers)
-            rows = [row for row in measured if row["node"] in _members[graph]]
-            if session.collects("backward", "grads") and not _State.restricted:
-                rows += gradients.of_parameters()
-            for row in rows:
-                recorder.event("gradient", graph=graph, **row)
-            failure = error and type(error).__name__
-            recorder.event(
-                "span", name="backward", category="backward", duration_ms=duration_ms, error=failure
-            )
-            stack.close()
+        if is_new:
+            folder = (arguments or rest)[-1]
+            makers = forward_lines.read_dump(folder) if isinstance(folder, str) else {}
+            _members[graph] = _record_graph(graph, nodes, makers)
+        rows = [row for row in measured if row["node"] in _members[graph]]
+        if session.collects("backward", "grads") and not _State.restricted:
+            rows += gradients.of_parameters()
+        for row in rows:
+            recorder.event("gradient", graph=graph, **row)
+        failure = error and type(error).__name__
+        recorder.event(
+            "span", name="backward", category="backward", duration_ms=duration_ms, error=failure
+        )

@@ -12,7 +12,6 @@ from sotlog.adapters.paddle import blind_spots
 from sotlog.adapters.paddle.internals import module
 from sotlog.adapters.paddle.programs import running
 from sotlog.adapters.paddle.settings import record_settings
-from sotlog.core.untraced import Untraced
 from sotlog.recording.recorder import recorder
 from sotlog.recording.session import position, session
 
@@ -63,8 +62,7 @@ def _watch_call(static_function: Any, /, *_: Any, **__: Any) -> Watch:
         if error:
             fields["error"] = type(error).__name__
         elif is_first_call and code:
-            with Untraced():
-                blind_spots.check(static_function, code, uses_sot=uses_sot)
+            blind_spots.check(static_function, code, uses_sot=uses_sot)
         recording.event("span", fields)
     finally:
         session.move_to(call, depth)

@@ -34,9 +34,12 @@ def _levels() -> list[ctypes.c_int]:
 
 def set_module_level(name: str, level: int) -> None:
     """It takes effect only if it was first set before the module ever logged."""
-    for library in _libraries():
+    for library, variable in zip(_libraries(), _levels(), strict=True):
+        # At any verbosity above 0, glog announces the change on the console.
+        verbosity, variable.value = variable.value, 0
         with contextlib.suppress(AttributeError):
             library._ZN6google12SetVLOGLevelEPKci(name.encode(), level)
+        variable.value = verbosity
 
 
 def is_chosen_by_user() -> bool:

@@ -86,10 +86,10 @@ def _failure(term: _Term, namespace: dict[str, Any]) -> Failure:
     if not isinstance(node, ast.Compare):
         return Failure(term.text, cause, _readable(node), None, None)
     if cause == "object":  # The two sides are addresses, which tell the reader nothing.
-        subject = node.left
-        while isinstance(subject, ast.Call) and len(subject.args) == 1:
-            subject = subject.args[0]
-        return Failure(term.text, cause, _readable(subject), None, None)
+        inner = node.left
+        while isinstance(inner, ast.Call) and len(inner.args) == 1:
+            inner = inner.args[0]
+        return Failure(term.text, cause, _readable(inner), None, None)
     is_equality = isinstance(node.ops[0], ast.Eq | ast.Is)
     expected = _value(node.comparators[0], namespace) if is_equality else None
     subject, values = _readable(node.left), (expected, _value(node.left, namespace))

@@ -36,11 +36,10 @@ def install() -> None:
     def handle_psdb_function(function: Any, /, *args: Any, **kwargs: Any) -> Any:
         if not deferred.is_registered(function.value):
             return original(function, *args, **kwargs)
-        result = variables.ConstantVariable.wrap_literal(None, function.graph)
         with contained("taking a sotlog call out of the trace"):
-            taken = _take_out(function, args, kwargs)
-            result = result if taken is None else taken
-        return result
+            if (result := _take_out(function, args, kwargs)) is not None:
+                return result
+        return variables.ConstantVariable.wrap_literal(None, function.graph)
 
     variables.UserDefinedFunctionVariable.handle_psdb_function = handle_psdb_function
 
@@ -69,8 +68,12 @@ def _unpacked_dict(name: str, variable: Any) -> Any:
     return None
 
 
-def _safely(reader: Reader) -> Reader:
+def _safe_reader(variable: Any) -> Reader:
     """No guard stands behind a reader, so what it reads may be gone."""
+    try:
+        reader = reader_of(variable)
+    except Exception:  # One argument is not worth the whole call.
+        return Reader(lambda frame: _UNAVAILABLE)
 
     def read(frame: Any) -> Any:
         try:
@@ -94,7 +97,7 @@ def _arguments(args: tuple[Any, ...], kwargs: dict[str, Any]) -> Reader:
         return values[: len(args)], keywords
 
     variables = (*args, *(kwargs[name] for name in names), *unpacked)
-    return readers.combined(assemble, [_safely(reader_of(variable)) for variable in variables])
+    return readers.combined(assemble, list(map(_safe_reader, variables)))
 
 
 def _call(function: Callable[..., Any], arguments: Reader, frame: Any) -> Any:

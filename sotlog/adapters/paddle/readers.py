@@ -97,7 +97,8 @@ def _is_in_frame(variable: Any) -> bool:
 
 def reader_of(variable: Any) -> Reader:
     kinds = _variables()
-    if _is_in_frame(variable):
+    # A literal needs no expression, and Paddle cannot make one of a string with braces.
+    if _is_in_frame(variable) and (variable.tracker.need_guard() or not _is_scalar(variable)):
         expression = variable.tracker.trace_value_from_frame()
         return Reader(eval(f"lambda frame: {expression.inlined_expr}", dict(expression.free_vars)))
     if recipe := _recipes.get(variable):
@@ -121,6 +122,9 @@ def reader_of(variable: Any) -> Reader:
         parts = [reader_of(member) for member in variable.get_wrapped_items()]
         return combined(lambda *values: container(values), parts)
     if isinstance(variable, kinds.ConstantVariable):
-        return _fixed(variable.value, bool(kinds.find_traceable_vars([variable])))
+        # What comes from a tensor is its shape or type, which have guards anyway.
+        sources = kinds.find_traceable_vars([variable])
+        is_guarded = all(isinstance(source, kinds.TensorVariable) for source in sources)
+        return _fixed(variable.value, goes_stale=not is_guarded)
     # Such as a lambda, whose closure holds simulated variables.
     return _fixed(f"<{type(variable).__name__.removesuffix('Variable')} made while compiling>")

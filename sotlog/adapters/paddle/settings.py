@@ -5,7 +5,6 @@ import os
 import sys
 
 from sotlog.adapters.paddle.internals import module
-from sotlog.core.untraced import Untraced
 from sotlog.recording.recorder import Recording
 
 # An allowlist, because the environment holds secrets.
@@ -59,5 +58,4 @@ def _current_settings() -> dict[str, object]:
 
 
 def record_settings(recording: Recording) -> None:
-    with Untraced():
-        recording.settings(_current_settings())
+    recording.settings(_current_settings())

@@ -46,9 +46,7 @@ def query(
             *(_for_screen(columns, found) if format is Format.TABLE else (columns, found)), format
         )
         if len(found) == answer.default_limit and len(found) > 1:
-            say(
-                f"These are the first {len(found)} rows. For more, begin with a number, such as 100."
-            )
+            say(f"These are the first {len(found)} rows. For more, begin with a number.")
 
 
 def queries(

@@ -80,3 +80,35 @@ def test_regions_and_unknown_lines():
     ]
     assert ops[0].operands == ("%5", "%1", "%0")
     assert ops[3].attributes == "what is this"
+
+
+@pytest.mark.parametrize(
+    ("line", "shapes"),
+    [
+        ("{dtype:int32,value:[0]} : (tensor<-1x8xf32>) -> tensor<-1x8xf32>", None),
+        (
+            "{dtype:(pd_op.DataType)int32,value:[(Int64)0]} : (builtin.tensor<-1x8xf32>) "
+            "-> builtin.tensor<-1x8xf32>",
+            None,
+        ),
+        (
+            "{dtype:int32,symbolic_shape:(shape_data)[S0,8]_[nullopt],value:[0]} : "
+            "(pd_op.tensor<-1x8xf32>) -> pd_op.tensor<-1x8xf32>",
+            "shape[S0, 8], data[NULL]",
+        ),
+        (
+            '{dtype:int32,sym_shape_str:"shape[S0, 8], data[NULL]",value:[0]} : '
+            "(pd_op.tensor<-1x8xf32>) -> pd_op.tensor<-1x8xf32>",
+            "shape[S0, 8], data[NULL]",
+        ),
+        (
+            "{dtype:int32,value:[0]} : (tensor<-1x8xf32>) -> tensor<-1x8xf32> "
+            "{ (shape[S0, 8], data[NULL]) }",
+            "shape[S0, 8], data[NULL]",
+        ),
+    ],
+)
+def test_the_spellings_of_each_version(line, shapes):
+    (op,) = pir.parse(f'(%1) = "pd_op.f" [id:16] (%0) {line}')
+    assert (op.result_types, op.result_shapes) == (("tensor<-1x8xf32>",), ("[-1, 8]",))
+    assert (pir.essential_attributes(op), op.symbolic_shape) == ("dtype:int32,value:[0]", shapes)
