@@ -30,7 +30,7 @@ class Net(paddle.nn.Layer):
 paddle.seed(0)
 net = paddle.jit.to_static(Net(), full_graph=False)
 optimizer = paddle.optimizer.SGD(0.01, parameters=net.parameters())
-batch = paddle.randn([32, 64])
+batch = paddle.randn([96, 64])  # About 3 ms a step.
 
 
 def step():

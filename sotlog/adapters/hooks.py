@@ -16,8 +16,11 @@ class Outcome(NamedTuple):
 
 
 # Takes the arguments of the call, and yields to let it happen. Returning early skips the rest.
-# It may yield other positional arguments for the call.
-Watch = Generator[Any, Outcome, None]
+Watch = Generator[None, Outcome, None]
+# Takes the arguments, and returns what After needs, or None to skip that.
+Before = Callable[..., Any]
+# Takes that, the result and the error.
+After = Callable[[Any, Any, BaseException | None], None]
 
 
 @contextlib.contextmanager
@@ -30,48 +33,58 @@ def contained(what: str) -> Iterator[None]:
 
 
 def watch(owner: Any, name: str, watcher: Callable[..., Watch], *, always: bool = False) -> None:
-    """Replace `owner.name` with a function that runs the watcher around it.
+    """Run a generator around each call of `owner.name`. Unless `always`, only while recording."""
+    surround(owner, name, *as_steps(watcher), always=always)
 
-    Unless `always`, it does so only while recording is on.
-    """
+
+def surround(owner: Any, name: str, before: Before, after: After, *, always: bool = False) -> None:
+    """The cheaper form, for what runs on every step. The compiler may be tracing these two."""
     what = f"the hook on {owner.__name__}.{name}"
     with contained(what):
-        setattr(owner, name, watched(getattr(owner, name), watcher, what, always))
+        setattr(owner, name, surrounded(getattr(owner, name), before, after, what, always))
 
 
-def watched(
-    original: Callable[..., Any], watcher: Callable[..., Watch], what: str, always: bool = False
-) -> Callable[..., Any]:
-    def finish(watching: Watch, result: Any, error: BaseException | None) -> None:
-        try:
-            with Untraced():
+def as_steps(watcher: Callable[..., Watch]) -> tuple[Before, After]:
+    def before(*args: Any, **kwargs: Any) -> Watch | None:
+        watching = watcher(*args, **kwargs)
+        with Untraced():
+            return watching if next(watching, True) is None else None
+
+    def after(watching: Watch, result: Any, error: BaseException | None) -> None:
+        with Untraced():
+            try:
                 watching.send(Outcome(result, error))
-        except StopIteration:
-            pass
-        except Exception as failure:
-            recorder.report_failure(what, failure)
+            except StopIteration:
+                return
 
+    return before, after
+
+
+def surrounded(
+    original: Callable[..., Any], before: Before, after: After, what: str, always: bool = False
+) -> Callable[..., Any]:
     @functools.wraps(original)
     def wrapper(*args: Any, **kwargs: Any) -> Any:
-        watching = None
+        state = result = None
+        failure: BaseException | None = None
         if session.run or always:
             try:
-                watching = watcher(*args, **kwargs)
-                with Untraced():
-                    other_arguments = next(watching, None)
-                args = other_arguments or args
+                state = before(*args, **kwargs)
             except Exception as error:
                 recorder.report_failure(what, error)
         try:
             result = original(*args, **kwargs)
+            return result
         except BaseException as error:
             # The traceback that the user reads is the one they would get without sotlog.
             error.__traceback__ = error.__traceback__ and error.__traceback__.tb_next
-            if watching:
-                finish(watching, None, error)
+            failure = error
             raise
-        if watching:
-            finish(watching, result, None)
-        return result
+        finally:
+            if state is not None:
+                try:
+                    after(state, result, failure)
+                except Exception as error:
+                    recorder.report_failure(what, error)
 
     return wrapper

@@ -33,7 +33,7 @@ _ACCOUNT_WORDS = frozenset(
 )
 _POINTER_WORDS = frozenset({"count", "dim", "dir", "file", "length", "name", "path", "size"})
 # Every secret name holds one of these, which makes for a quick first test.
-_NAME_HINT = re.compile("token|secret|pass|pwd|key|credential|auth|cookie")
+_NAME_HINTS = ("token", "secret", "pass", "pwd", "key", "credential", "auth", "cookie")
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _NAME = re.compile(r"(?i:(?:api|access|secret|private) key\b)|[\w-]++")
 _ASSIGNMENT = re.compile(
@@ -58,10 +58,11 @@ _RECOGNISABLE = re.compile(
     rf"|{_TOKEN_PREFIX}(?=[\w-]{{0,64}}?[A-Za-z0-9]{{16}})[\w-]+"
     r"|-----BEGIN [A-Z ]*PRIVATE KEY-----[\s\S]*?(?:-----END [A-Z ]*-----|\Z)"
 )
-_RECOGNISABLE_HINT = re.compile(
-    "://|sig=|key=|ignature=|Bearer |PRIVATE KEY|hf_|gh[pousr]_|github_pat_|glpat-|sk-|xox|A[KS]IA"
+_RECOGNISABLE_HINTS = (
+    *("://", "sig=", "key=", "ignature=", "Bearer ", "PRIVATE KEY", "hf_", "ghp_", "gho_"),
+    *("ghu_", "ghs_", "ghr_", "github_pat_", "glpat-", "sk-", "xox", "AKIA", "ASIA"),
 )
-_ANY_HINT = re.compile(rf"\\|{_NAME_HINT.pattern}|{_RECOGNISABLE_HINT.pattern}".lower().encode())
+_ANY_HINT = re.compile("|".join((r"\\", *_NAME_HINTS, *_RECOGNISABLE_HINTS)).lower().encode())
 _RANDOM_LOOKING = re.compile(r"(?=.*\d)(?=.*[A-Za-z]).{12,}|.{24,}")
 
 
@@ -179,9 +180,9 @@ class Masker:
         self._learn_environment()
         for value in self._values:
             text = text.replace(value, MASK)
-        if _RECOGNISABLE_HINT.search(text):
+        if any(map(text.__contains__, _RECOGNISABLE_HINTS)):
             text = _RECOGNISABLE.sub(MASK, text)
-        if _NAME_HINT.search(text.lower()):
+        if any(map(text.lower().__contains__, _NAME_HINTS)):
             text = _mask_assignments(text, quoted_only=is_code)
         return text
 
@@ -211,7 +212,7 @@ class Masker:
         if not _ANY_HINT.search(outline.lower()):
             return False
         text = outline.decode()
-        if "\\" in text or _RECOGNISABLE_HINT.search(text):
+        if "\\" in text or any(map(text.__contains__, _RECOGNISABLE_HINTS)):
             return True
         with Untraced():
             return any(map(is_secret_name, _candidate_names(text)))

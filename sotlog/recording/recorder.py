@@ -51,11 +51,11 @@ class Recording:
         self._settings: dict[str, str] = {}
         self._seen: set[Hashable] = set()
 
-    def event(self, kind: str, fields: dict[str, Any]) -> None:
-        self._append(kind, fields, ())
+    def event(self, kind: str, fields: dict[str, Any], time_ns: int | None = None) -> None:
+        self._append(time_ns, kind, fields)
 
     def log(self, site: Site, message: object, fields: dict[str, Any]) -> None:
-        self._append(self.site_number(site), fields, (message_text(message),))
+        self._append(None, self.site_number(site), fields, message_text(message))
 
     def log_at(self, stamp: Stamp, site: Site, message: str) -> None:
         """A line that was printed at another time, or by another process."""
@@ -98,9 +98,9 @@ class Recording:
             self._sites[site] = number
         return number
 
-    def _append(self, head: str | int, fields: dict[str, Any], tail: tuple[object, ...]) -> None:
-        stamp = (next(self.counter), time.time_ns(), this_thread.number, session.step)
-        self.store((*stamp, *position.get(), head, fields, *tail))
+    def _append(self, time_ns: int | None, *content: object) -> None:
+        stamp = (next(self.counter), time_ns or time.time_ns(), this_thread.number, session.step)
+        self.store(stamp + position.get() + content)
 
     def store(self, record: tuple[Any, ...], line: bytes | None = None) -> None:
         """Write a record in the journal's layout, whatever its values are.
@@ -127,6 +127,8 @@ def text_hash(text: str) -> str:
 
 
 def _is_faithful_and_harmless(line: bytes, record: tuple[Any, ...]) -> bool:
+    if len(line) > _MAX_OUTLINE_BYTES and b"\\" in line:  # Such as IR, which is masked anyway.
+        return False
     outline = line.translate(None, DIGITS)
     if outline in masker.harmless_outlines:
         return True

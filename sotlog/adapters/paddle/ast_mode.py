@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from sotlog.adapters.hooks import Watch, contained, watch
 from sotlog.adapters.paddle import programs
-from sotlog.adapters.paddle.calls import watch_subgraph
+from sotlog.adapters.paddle.calls import after_subgraph, before_subgraph
 from sotlog.adapters.paddle.internals import is_user_code, module
 from sotlog.adapters.paddle.translation import Compile, current
 from sotlog.recording import origins
@@ -162,6 +162,13 @@ def _watch_conversion(tree: Any, function: Any, /, *_: Any, **__: Any) -> Watch:
         _converting.sources.append(module("jit.dy2static.utils").ast_to_source_code(tree))
 
 
+def _tensors(value: Any) -> list[Any]:
+    items = value if isinstance(value, list | tuple) else (value,)
+    return [item for item in items if isinstance(item, module().Tensor)]
+
+
 def _watch_run(layer: Any, inputs: Any) -> Watch:
     if name := _names.get(layer):
-        yield from watch_subgraph(name, inputs)
+        state = before_subgraph(name, _tensors(inputs))
+        outputs, error = yield
+        after_subgraph(state, _tensors(outputs), error)

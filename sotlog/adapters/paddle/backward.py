@@ -1,22 +1,24 @@
 """Backward passes: marks the events inside them, and records their graphs on request."""
 
 import contextlib
+import functools
 import hashlib
 import re
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
-from sotlog.adapters.hooks import Watch, watch
+from sotlog.adapters.hooks import Watch, surround, watch
 from sotlog.adapters.paddle import forward_lines, gradients
 from sotlog.adapters.paddle.forward_lines import Maker, tracking
 from sotlog.adapters.paddle.internals import module
 from sotlog.core.errors import notify_once
 from sotlog.journal.format import IN_BACKWARD
-from sotlog.recording.recorder import Recording, recorder
+from sotlog.recording.recorder import recorder
 from sotlog.recording.session import position, session
 
+_ENTRY_POINTS = ("run_backward", "run_partial_grad")
 _OP_NODE = re.compile(r"(\w+?)GradNode(?:Final)?")
 _WORD_START = re.compile(r"(?<=[a-z0-9])(?=[A-Z])")
 
@@ -35,6 +37,7 @@ class _State:
     restricted = False
     # Whether a block was entered since the last backward pass.
     block_is_pending = False
+    dump_folder: str | None = None
 
 
 # By graph: the nodes that are recorded.
@@ -43,13 +46,44 @@ _members: dict[str, set[int]] = {}
 
 def install() -> None:
     eager = module("framework").core.eager
-    watch(eager, "run_backward", _watch_backward)
-    watch(eager, "run_partial_grad", _watch_backward)
+    for name in _ENTRY_POINTS:
+        surround(eager, name, _before_pass, _after_pass)
+
+
+def _before_pass(*_: Any) -> tuple[int | None, int]:
+    call, depth = outside = position.get()
+    session.move_to(call, depth | IN_BACKWARD)
+    return outside
+
+
+def _after_pass(outside: tuple[int | None, int], *_: Any) -> None:
+    session.move_to(*outside)
+
+
+@functools.cache
+def _record_passes() -> None:
+    """Installed only on request, since it is in the way of every step."""
+    eager = module("framework").core.eager
+    for name in _ENTRY_POINTS:
+        setattr(eager, name, _dumping(getattr(eager, name)))
+        watch(eager, name, _watch_pass)
+
+
+def _dumping(run: Callable[..., Any]) -> Callable[..., Any]:
+    """From 3.3 the last argument is a folder to dump the graph to, or None."""
+
+    def run_and_dump(*arguments: Any) -> Any:
+        folder, _State.dump_folder = _State.dump_folder, None
+        return run(*arguments[:-1], folder) if folder else run(*arguments)
+
+    return run_and_dump
 
 
 def apply_settings() -> None:
     everywhere = session.collects("backward") and not _State.restricted
     tracking.switch(everywhere or tracking.open_blocks > 0)
+    if everywhere or tracking.open_blocks:
+        _record_passes()
     if session.collects("backward", "grads"):
         gradients.track_parameters()
 
@@ -141,46 +175,40 @@ def _record_graph(graph: str, nodes: list[_Node], makers: dict[int, Maker]) -> s
     return members
 
 
-def _watch_backward(outputs: list[Any], *rest: Any) -> Watch:
-    call, depth = position.get()
-    session.move_to(call, depth | IN_BACKWARD)
-    try:
-        wanted = _State.block_is_pending if _State.restricted else session.collects("backward")
-        if wanted and (recording := recorder.active()):
-            yield from _watch_recorded_pass(recording, outputs, rest)
-        else:
-            yield None
-    finally:
-        session.move_to(call, depth)
+def _hook_nodes(
+    nodes: list[_Node], wanted: set[int] | None, stack: contextlib.ExitStack
+) -> list[gradients.Statistics]:
+    """The list fills as the pass runs."""
+    measured: list[gradients.Statistics] = []
+    for index, node in enumerate(nodes):
+        if gradients.can_hook(node.op, len(node.inputs)) and (wanted is None or index in wanted):
+            hook = gradients.hook_node(node.native, measured, node=index, name=node.name)
+            stack.callback(hook.remove)
+    return measured
 
 
-def _watch_recorded_pass(recording: Recording, outputs: list[Any], rest: tuple[Any, ...]) -> Watch:
-    measured: list[dict[str, object]] = []
-    arguments = None
+def _watch_pass(outputs: list[Any], *rest: Any) -> Watch:
+    wanted = _State.block_is_pending if _State.restricted else session.collects("backward")
+    if not wanted or not (recording := recorder.active()):
+        return
+    _State.block_is_pending = tracking.open_blocks > 0
+    nodes, measuring = _walk(outputs), session.collects("backward", "grads")
+    graph, folder = _structure(nodes), rest[-1]
+    is_new = recording.is_first(("backward", graph))
     with contextlib.ExitStack() as stack:
-        _State.block_is_pending = tracking.open_blocks > 0
-        nodes = _walk(outputs)
-        graph = _structure(nodes)
-        is_new = recording.is_first(("backward", graph))
-        # From 3.3 the last argument is a folder to dump the graph to, or None.
-        if is_new and rest[-1] is None:
-            dump = stack.enter_context(tempfile.TemporaryDirectory(prefix="sotlog-"))
-            arguments = (outputs, *rest[:-1], dump)
-        for index, node in enumerate(nodes if session.collects("backward", "grads") else []):
-            if gradients.can_hook(node.op, len(node.inputs)) and (
-                is_new or index in _members[graph]
-            ):
-                hook = gradients.hook_node(node.native, measured, node=index, name=node.name)
-                stack.callback(hook.remove)
+        stack.callback(_after_pass, _before_pass())
+        if is_new and folder is None:
+            folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="sotlog-"))
+            _State.dump_folder = folder
+        measured = _hook_nodes(nodes, _members.get(graph), stack) if measuring else []
         started = time.perf_counter_ns()
-        error = (yield arguments).error
+        error = (yield).error
         duration_ms = (time.perf_counter_ns() - started) / 1e6
         if is_new:
-            folder = (arguments or rest)[-1]
             makers = forward_lines.read_dump(folder) if isinstance(folder, str) else {}
             _members[graph] = _record_graph(graph, nodes, makers)
         rows = [row for row in measured if row["node"] in _members[graph]]
-        if session.collects("backward", "grads") and not _State.restricted:
+        if measuring and not _State.restricted:
             rows += gradients.of_parameters()
         for row in rows:
             recorder.event("gradient", graph=graph, **row)

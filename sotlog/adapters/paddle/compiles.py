@@ -5,9 +5,9 @@ import time
 from types import CodeType
 from typing import Any
 
-from sotlog.adapters.hooks import Outcome, Watch, contained, watch
+from sotlog.adapters.hooks import Outcome, Watch, contained, surround, watch
 from sotlog.adapters.paddle import guards, programs, statements
-from sotlog.adapters.paddle.calls import counts
+from sotlog.adapters.paddle.calls import this_thread
 from sotlog.adapters.paddle.internals import EXECUTOR, module
 from sotlog.adapters.paddle.translation import Translation, current
 from sotlog.recording import origins
@@ -21,7 +21,7 @@ _VERBOSITY_WHILE_COMPILING = 2
 def install() -> None:
     cache = module(f"{EXECUTOR}.executor_cache").OpcodeExecutorCache
     watch(cache, "translate", _watch_translation)
-    watch(cache, "lookup", _watch_lookup)
+    surround(cache, "lookup", _before_lookup, _after_lookup)
 
 
 def _watch_translation(cache: Any, frame: Any, /, **_: Any) -> Watch:
@@ -39,7 +39,6 @@ def _watch_translation(cache: Any, frame: Any, /, **_: Any) -> Watch:
     if versions:
         with contained("finding the cause of a recompile"):
             _record_recompile(translation, versions, frame)
-    current.translations += 1
     current.translation = translation
     chosen = session.has_chosen_verbosity
     with contextlib.nullcontext() if chosen else session.verbosity(_VERBOSITY_WHILE_COMPILING):
@@ -119,13 +118,16 @@ def _record_subgraph(translation: Translation, graph: Any) -> None:
     )
 
 
-def _watch_lookup(cache: Any, frame: Any, versions: list[Any], /, *_: Any, **__: Any) -> Watch:
-    translations = current.translations
-    result, error = yield
-    if error or current.translations != translations:
+def _before_lookup(cache: Any, frame: Any, versions: list[Any], /, *_: Any, **__: Any) -> Any:
+    return cache, frame, versions, cache.translate_count
+
+
+def _after_lookup(state: Any, result: Any, error: BaseException | None) -> None:
+    cache, frame, versions, translations = state
+    if error or cache.translate_count != translations:
         return
     if result.code is not None or any(result is custom_code for custom_code, _ in versions):
-        counts.cache_hits += 1
+        this_thread.cache_hits += 1
     else:
         _record_refusal(frame.f_code, len(versions), cache.MAX_CACHE_SIZE)
 

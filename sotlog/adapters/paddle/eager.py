@@ -3,7 +3,7 @@
 import sys
 
 from sotlog.adapters.hooks import contained
-from sotlog.adapters.paddle import ast_mode, backward, calls, programs, spans
+from sotlog.adapters.paddle import ast_mode, backward, calls, programs, spans, variables
 from sotlog.adapters.paddle.internals import hide_sotlog, module
 from sotlog.recording.session import session
 
@@ -12,7 +12,7 @@ def install() -> None:
     if not hasattr(module("framework").core, "eval_frame_skip_file_prefix"):
         return  # Older than SOT.
     hide_sotlog()
-    for part in (calls, programs, ast_mode, backward):
+    for part in (variables, calls, programs, ast_mode, backward):
         with contained(f"installing {part.__name__}"):
             part.install()
     session.on_switch.append(apply_extras)
@@ -21,12 +21,11 @@ def install() -> None:
 
 
 def apply_extras() -> None:
-    """What SOTLOG_COLLECT asks for. Without it, none of this is in the program's way."""
+    """Follow SOTLOG_COLLECT."""
     with contained("collecting backward graphs"):
         backward.apply_settings()
-    if session.collects("spans"):
-        with contained("collecting spans"):
-            spans.install()
+    with contained("collecting spans"):
+        spans.install()
     if session.collects("ir", "shapes"):
         with contained("collecting symbolic shapes"):
             from sotlog.adapters.paddle import shapes

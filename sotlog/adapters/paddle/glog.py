@@ -34,11 +34,14 @@ def _levels() -> list[ctypes.c_int]:
 
 def set_module_level(name: str, level: int) -> None:
     """It takes effect only if it was first set before the module ever logged."""
-    for library, variable in zip(_libraries(), _levels(), strict=True):
-        # At any verbosity above 0, glog announces the change on the console.
-        verbosity, variable.value = variable.value, 0
+    # At any verbosity above 0, glog announces the change on the console.
+    verbosities = [(variable, variable.value) for variable in _levels()]
+    for variable, _ in verbosities:
+        variable.value = 0
+    for library in _libraries():
         with contextlib.suppress(AttributeError):
             library._ZN6google12SetVLOGLevelEPKci(name.encode(), level)
+    for variable, verbosity in verbosities:
         variable.value = verbosity
 
 

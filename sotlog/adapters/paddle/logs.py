@@ -73,21 +73,21 @@ def install() -> None:
         printed = level <= printed_level()
         if printed:
             print_log(level, *args)
-        if (printed and session.run) or session.enabled(level):
+        if (printed and session.run) or (level <= session.ceiling and session.enabled(level)):
             _record(sys._getframe(1), level, lambda: " ".join(described(a, str) for a in args))
 
     def log_format(level: int, template: str, *args: object) -> None:
         printed = level <= printed_level()
         if printed:
             print_format(level, template, *args)
-        if (printed and session.run) or session.enabled(level):
+        if (printed and session.run) or (level <= session.ceiling and session.enabled(level)):
             _record(sys._getframe(1), level, lambda: brace_formatted(template, args))
 
     def log_do(level: int, callback: Callable[[], object]) -> None:
         if level <= printed_level():
             with _recording_stdout(sys._getframe(1), level, echo=True):
                 callback()
-        elif session.enabled(level) and _only_prints(callback):
+        elif level <= session.ceiling and session.enabled(level) and _only_prints(callback):
             with (
                 contained("a Paddle log callback"),
                 _recording_stdout(sys._getframe(1), level, echo=False),

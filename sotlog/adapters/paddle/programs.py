@@ -3,11 +3,11 @@
 import array
 import contextlib
 import re
-import threading
 from collections.abc import Callable, Iterator
 from typing import Any
 
 from sotlog.adapters.hooks import Watch, watch
+from sotlog.adapters.paddle.calls import this_thread
 from sotlog.adapters.paddle.internals import is_user_file, module
 from sotlog.recording.paths import stored_path
 from sotlog.recording.recorder import Recording, recorder
@@ -16,14 +16,6 @@ from sotlog.recording.session import session
 Place = tuple[str, int | None] | None
 
 _STACK_LINE = re.compile(r'\s*File "(.*)", line (\d+)')
-
-
-class _Running(threading.local):
-    # The subgraph being called. Its passes run lazily, inside its first call.
-    subgraph: str | None = None
-
-
-running = _Running()
 
 
 def install() -> None:
@@ -99,13 +91,13 @@ def record_subgraph(
 
 def _record_stage(runnable: Any, moment: str) -> None:
     recording = recorder.active()
-    if recording is None or running.subgraph is None:
+    if recording is None or this_thread.subgraph is None:
         return
     for direction in ("forward", "backward"):
         program = getattr(runnable, f"{direction}_program")
         if program is not None and (ops := list(walk(program.global_block()))):
             stage, places = f"{direction}_{moment}_passes", _places(ops, place_from_callstack)
-            record_print(recording, running.subgraph, stage, "pir", str(program), **places)
+            record_print(recording, this_thread.subgraph, stage, "pir", str(program), **places)
 
 
 def _watch_passes(runnable: Any, /, *_: Any) -> Watch:

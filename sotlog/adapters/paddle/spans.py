@@ -1,22 +1,23 @@
-"""`SOTLOG_COLLECT=spans[N]`: Paddle's EventGuard regions, which it can send only to NVTX."""
+"""Paddle's EventGuard regions, which it can send only to NVTX. `spans[N]` records them."""
 
 import contextlib
-import functools
 import sys
 import time
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from sotlog.adapters.hooks import Watch, contained, watched
+from sotlog.adapters.hooks import Watch, as_steps, contained, surrounded
 from sotlog.adapters.paddle.internals import rebind
 from sotlog.recording.recorder import recorder
 from sotlog.recording.session import position, session
 
+_NO_REGION = contextlib.nullcontext()
 _installed: set[object] = set()
 
 
 def _is_wanted(level: int) -> bool:
-    return session.run is not None and level <= session.collected_level("spans")
+    is_collected = session.run is not None and "spans" in session.settings.collect
+    return is_collected and level <= session.collected_level("spans")
 
 
 @contextlib.contextmanager
@@ -53,15 +54,17 @@ class _Guard:
 def install() -> None:
     """Call it before and after SOT is imported, since the module has moved between versions."""
     profiler: Any = sys.modules.get("paddle.jit.profiler") or sys.modules.get(
-        "paddle.jit.sot.profiler"
+        "paddle.jit.sot.profiler.profiler"
     )
     if profiler is None or profiler in _installed:
         return
     _installed.add(profiler)
     paddles_guard, paddles_register = profiler.EventGuard, profiler.event_register
+    nvtx_level = profiler.ENV_SOT_EVENT_LEVEL.get
 
     def event_guard(event_name: str, event_level: int = 1) -> Any:
-        guard = paddles_guard(event_name, event_level)
+        is_for_nvtx = event_level <= nvtx_level()
+        guard = paddles_guard(event_name, event_level) if is_for_nvtx else _NO_REGION
         return _Guard(guard, _region(event_name, event_level)) if _is_wanted(event_level) else guard
 
     # Paddle decides when a function is defined whether to wrap it, so this must come first.
@@ -72,9 +75,10 @@ def install() -> None:
                     yield
 
         paddles = paddles_register(name, event_level)
-        if paddles.__name__ != "do_nothing":  # It goes through EventGuard already.
+        # Otherwise Paddle sends the function through EventGuard itself.
+        if paddles.__name__ != "do_nothing" or not session.collects("spans"):
             return paddles  # type: ignore[no-any-return]
-        return functools.partial(watched, watcher=watcher, what="recording a Paddle region")
+        return lambda function: surrounded(function, *as_steps(watcher), "recording a region")
 
     rebind(paddles_guard, event_guard)
     rebind(paddles_register, event_register)

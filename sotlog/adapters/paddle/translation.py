@@ -55,8 +55,6 @@ class Translation(Compile):
 
 class _Current(threading.local):
     translation: Translation | None = None
-    # How many this thread has begun.
-    translations = 0
 
 
 current = _Current()
