@@ -3,7 +3,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(abspath $(VENV))/bin
 
-.PHONY: demo test lint docs bench clean
+.PHONY: demo test test-paddle-3.0 lint docs bench clean
 
 demo: $(VENV)/.dev
 	rm -rf .demo
@@ -14,6 +14,10 @@ demo: $(VENV)/.dev
 
 test: $(VENV)/.dev
 	"$(BIN)/python" -m pytest
+
+# The core capture on the oldest Paddle that is supported, in an environment of its own.
+test-paddle-3.0: $(VENV)-paddle-3.0/.ready
+	"$(VENV)-paddle-3.0/bin/python" -m pytest tests/frameworks -m core
 
 lint: $(VENV)/.dev
 	"$(BIN)/ruff" check .
@@ -29,7 +33,7 @@ bench: $(VENV)/.bench
 	"$(BIN)/python" -m benchmarks $(ONLY)
 
 clean:
-	rm -rf "$(VENV)" .demo
+	rm -rf "$(VENV)" "$(VENV)-paddle-3.0" .demo
 
 $(VENV)/.dev: pyproject.toml sotlog.pth
 	$(PYTHON) -m venv "$(VENV)"
@@ -38,4 +42,9 @@ $(VENV)/.dev: pyproject.toml sotlog.pth
 
 $(VENV)/.bench: $(VENV)/.dev
 	"$(BIN)/python" -m pip install --quiet --editable ".[dev,bench]"
+	touch $@
+
+$(VENV)-paddle-3.0/.ready: pyproject.toml sotlog.pth
+	$(PYTHON) -m venv "$(@D)"
+	"$(@D)/bin/python" -m pip install --quiet --editable ".[test]" paddlepaddle==3.0.0
 	touch $@

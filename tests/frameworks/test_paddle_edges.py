@@ -2,6 +2,8 @@
 
 import textwrap
 
+import pytest
+
 from tests.frameworks.test_paddle_samples import without_noise
 
 # Ten lines long, so a test's own first line is line 11.
@@ -25,6 +27,7 @@ def record(project, source, *arguments, **options):
     return result
 
 
+@pytest.mark.core
 def test_a_full_cache_is_one_fallback(project):
     record(
         project,
@@ -40,6 +43,7 @@ def test_a_full_cache_is_one_fallback(project):
     assert project.tuples("SELECT cause, count(*) FROM recompiles GROUP BY 1") == [("value", 19)]
 
 
+@pytest.mark.core
 def test_fingerprints(project):
     record(
         project,
@@ -90,6 +94,7 @@ def test_true_lines_after_many_breaks(project):
     ]
 
 
+@pytest.mark.core
 def test_modes_and_nested_compiled_calls(project):
     record(
         project,
@@ -131,6 +136,7 @@ def test_an_error_reads_the_same_and_fails_the_compile(project):
     assert project.rows("FROM fallbacks") == []
 
 
+@pytest.mark.core
 def test_a_crash_leaves_an_unfinished_compile(project):
     record(
         project,
@@ -160,6 +166,7 @@ def test_a_failing_hook_is_one_line_and_the_others_carry_on(project):
     assert len(project.rows("FROM subgraphs")) == 3
 
 
+@pytest.mark.core
 def test_secrets_in_guards_and_source(project):
     record(
         project,
@@ -203,6 +210,7 @@ def test_source_edited_under_the_program_is_not_passed_off_as_compiled(project):
     assert project.tuples("SELECT line, source_line FROM graph_breaks") == [(12, None)]
 
 
+@pytest.mark.core
 def test_tensors_are_described_and_never_read(project):
     record(
         project,
@@ -238,6 +246,7 @@ COMPILE_COUNT = """
 """
 
 
+@pytest.mark.core
 def test_sotlog_calls_in_a_compiled_function_change_nothing(project):
     source = (
         """

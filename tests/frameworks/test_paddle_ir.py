@@ -24,6 +24,7 @@ def detailed(tmp_path_factory):
 
 
 @pytest.mark.parametrize("script", ["clean_mlp", "control_flow", "branchy", "shapes"])
+@pytest.mark.core
 def test_extras_change_neither_output_nor_fingerprints(detailed, script):
     full, plain = detailed.outputs[script], detailed.outputs[f"plain {script}"]
     assert without_noise(full.stdout + full.stderr) == without_noise(plain.stdout + plain.stderr)
@@ -32,6 +33,7 @@ def test_extras_change_neither_output_nor_fingerprints(detailed, script):
     assert detailed.rows("unparsed ir lines", script) == []
 
 
+@pytest.mark.core
 def test_ops_have_the_users_lines(detailed):
     ops = "SELECT list(op[7:] ORDER BY position) FROM ops WHERE line = {} AND file = 'clean_mlp.py'"
     assert [detailed.column(ops.format(line), "plain clean_mlp") for line in (15, 16)] == [
@@ -42,6 +44,7 @@ def test_ops_have_the_users_lines(detailed):
     assert detailed.column(lines, "plain branchy") == [7, 25]
 
 
+@pytest.mark.core
 def test_regions_and_lines_in_ast_mode(detailed):
     rows = detailed.tuples(
         """SELECT o.op, o.depth, p.op AS parent, o.region, o.line, o.result_shapes
@@ -75,6 +78,7 @@ def test_symbolic_shapes(project):
     assert project.rows("dynamic dimensions")[0]["symbolic_shape"] == "shape[S0, 8], data[NULL]"
 
 
+@pytest.mark.core
 def test_stages_around_the_passes(detailed):
     assert detailed.column("SELECT stage FROM ir", "clean_mlp") == [
         *("traced", "captured", "forward_before_passes", "backward_before_passes"),
@@ -127,6 +131,7 @@ def test_rebuild_derives_the_same_again(detailed, project):
         assert project.rows(f"FROM {table}") == detailed.rows(f"FROM {table}", "control_flow")
 
 
+@pytest.mark.core
 def test_ast_mode(project):
     source = """
         import sotlog
@@ -158,6 +163,7 @@ def test_ast_mode(project):
     ]
 
 
+@pytest.mark.core
 def test_inlines(detailed):
     inlines = "SELECT function, callee, line, depth, inlined FROM inlines WHERE compile_id = 1"
     assert detailed.tuples(inlines, "plain branchy") == [
@@ -196,6 +202,7 @@ def test_data_flow(detailed):
     ]
 
 
+@pytest.mark.core
 def test_blind_spots(project):
     record(
         project,

@@ -28,13 +28,23 @@ def samples(tmp_path_factory):
 
 
 @pytest.mark.parametrize("script", EXPECTED)
+@pytest.mark.core
 def test_output_is_that_of_an_unrecorded_run(samples, script):
     on, off = samples.outputs[script], samples.python(script, SOTLOG=None)
     assert on.stdout == off.stdout
     assert without_noise(on.stderr) == without_noise(off.stderr)
 
 
-@pytest.mark.parametrize("script", SOT_SCRIPTS)
+# Paddle 3.0 breaks the other two scripts differently.
+ALIKE_IN_3_0 = [
+    pytest.param(
+        name, marks=() if name.startswith(("unsupported", "regressed")) else pytest.mark.core
+    )
+    for name in SOT_SCRIPTS
+]
+
+
+@pytest.mark.parametrize("script", ALIKE_IN_3_0)
 def test_counts(samples, script):
     (counts,) = samples.rows(
         """SELECT
@@ -67,6 +77,7 @@ def test_breaks_fallbacks_and_recompiles(samples, script):
     assert len(samples.rows("FROM recompiles", script)) == len(failed)
 
 
+@pytest.mark.core
 def test_a_break_names_its_root_cause(samples):
     rows = samples.rows("FROM graph_breaks", "branchy.py")
     assert {(row["function"], row["file"], row["line"], row["category"]) for row in rows} == {
@@ -88,6 +99,7 @@ def test_a_fallback_names_its_line(samples):
     ]
 
 
+@pytest.mark.core
 def test_a_recompile_is_blamed_on_the_nearest_version(samples):
     assert samples.tuples(
         "SELECT cause, subject, expected, actual FROM recompiles", "shapes.py"
@@ -99,17 +111,20 @@ def test_a_recompile_is_blamed_on_the_nearest_version(samples):
     ]
 
 
+@pytest.mark.core
 def test_names_are_the_users_own(samples):
     functions = "SELECT function FROM compiles UNION SELECT function FROM subgraphs ORDER BY 1"
     assert samples.column(functions, "regressed/train.py") == ["Encoder.forward", "Head.forward"]
 
 
+@pytest.mark.core
 def test_sources_hold_compiled_and_inlined_functions(samples):
     sources = dict(samples.tuples("SELECT function, text FROM sources", "branchy.py"))
     assert sources.keys() == {"forward", "mix", "tail", "clip_if_large"}
     assert sources["tail"] == "def tail(x):\n    return mix(clip_if_large(x))\n"
 
 
+@pytest.mark.core
 def test_ir_and_ops(samples):
     texts = dict(samples.tuples("SELECT dialect, text FROM ir", "clean_mlp.py"))
     assert texts["sir"].startswith("StatementIR: SIR_0")
@@ -153,6 +168,7 @@ def test_the_diff_names_the_line(samples):
 
 
 @pytest.mark.parametrize("script", ["regressed/train.py", "branchy.py", "resnet18.py"])
+@pytest.mark.core
 def test_a_rerun_with_moved_lines_has_no_findings(samples, script, project):
     project.write("# moved\n" * 3 + (SCRIPTS / script).read_text(), script)
     project.python(script)
@@ -168,6 +184,7 @@ def test_subgraphs_per_call_agree_with_paddles_own_summary(project):
     assert [(str(row["subgraphs"]), str(row["op_num"])) for row in rows] == summaries
 
 
+@pytest.mark.core
 def test_paddles_log_is_recorded_while_compiling(samples):
     logs = """
         SELECT max(verbosity), max(call), bool_or(message LIKE 'StatementIR%')
@@ -176,6 +193,7 @@ def test_paddles_log_is_recorded_while_compiling(samples):
     assert samples.tuples(logs, "clean_mlp.py") == [(2, 0, True)]
 
 
+@pytest.mark.core
 def test_what_paddle_prints_is_recorded_and_still_printed(project):
     script = str(SCRIPTS / "unsupported.py")
     on = project.python(script, SOT_LOG_LEVEL=3).stdout
