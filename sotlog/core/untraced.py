@@ -15,11 +15,20 @@ class Untraced:
 
     __slots__ = ("_previous",)
 
+    # Both methods need their `try`. SOT leaves a frame that has one alone. Any other that it
+    # has seen ten times it runs with the hook off, and then puts the hook back as it was.
     def __enter__(self) -> None:
         self._previous = []
-        for set_hook in frame_hook_setters:
-            self._previous.append((set_hook, set_hook(None)))
+        try:
+            for set_hook in frame_hook_setters:
+                self._previous.append((set_hook, set_hook(None)))
+        except BaseException:
+            self.__exit__()
+            raise
 
     def __exit__(self, *_: object) -> None:
-        for set_hook, hook in self._previous:
-            set_hook(hook)
+        try:
+            for set_hook, hook in self._previous:
+                set_hook(hook)
+        finally:
+            self._previous = []

@@ -73,8 +73,14 @@ def end_with_worker() -> None:
 
 
 def _worker_ending() -> Ending:
+    import traceback
+
     error = sys.exception()
     is_clean = error is None or (isinstance(error, SystemExit) and not error.code)
+    # From 3.13 the error has been handled by now, and only the worker's status is left.
+    frames = {frame.f_code.co_name: frame for frame, _ in traceback.walk_stack(sys._getframe())}
+    if "_launch" in frames and "_bootstrap" not in frames:
+        is_clean = not frames["_launch"].f_locals.get("code")
     return Ending() if is_clean else Ending("failed")
 
 

@@ -76,7 +76,7 @@ def test_true_lines_after_many_breaks(project):
             if x.mean() > 0:
                 x = mix(x)
                 logging.warning("between")
-            b = [float(row.sum()) for row in (x, x)]
+            b = float(x.sum())
             for _ in range(2):
                 x = mix(x)
             c = (
@@ -304,29 +304,32 @@ def test_arguments_that_change_their_structure_between_calls(project):
             h = mix(x)
             log.info("spread", **metrics)
             log.info("gone", tag=getattr(thing, "tag", None))
-            sotlog.get_logger("inner").info("size %s" % len(metrics), shape=h.shape)
+            sotlog.get_logger("inner").info("size %s", n + 1, shape=h.shape)
             log.info("stale", root=math.sqrt(n))
             log.v(0, "lambda {}", lambda: 1)
             return mix(h)
         Tagged = type("Tagged", (), {})
         tagged = Tagged(); tagged.tag = 1
         f(x, {"loss": 1}, tagged, 4)
-        f(x, {"acc": 2}, Tagged(), 9)
+        f(x, {"loss": 2}, Tagged(), 9)
+        f(x, {"acc": 3, "b": 4}, tagged, 4)
     """
         + COMPILE_COUNT
     )
-    assert record(project, source).stdout == record(project, source, SOTLOG=None).stdout
+    assert record(project, source).stdout == record(project, source, SOTLOG=None).stdout == "1\n"
     made = "lambda <UserDefinedFunction made while compiling>"
-    assert project.tuples("SELECT message, fields, traced FROM logs WHERE source = 'sotlog'") == [
+    rows = project.tuples("SELECT message, fields, traced FROM logs WHERE source = 'sotlog'")
+    assert rows[:10] == [
         ("spread", '{"loss":1}', False),
         ("gone", '{"tag":1}', False),
-        ("size 1", '{"shape":[4,4]}', False),
+        ("size 5", '{"shape":[4,4]}', False),
         ("stale", '{"root":2.0}', True),
         (made, "{}", False),
-        ("spread", '{"acc":2}', False),
+        ("spread", '{"loss":2}', False),
         ("gone", '{"tag":"<unavailable in compiled code>"}', False),
-        ("size 1", '{"shape":[4,4]}', False),
+        ("size 10", '{"shape":[4,4]}', False),
         (made, "{}", False),
+        ("spread", '{"acc":3,"b":4}', False),
     ]
 
 
@@ -397,3 +400,29 @@ def test_paddles_variables_can_still_change_while_it_runs(project):
     )
     assert result.stdout.split() == ["10", "10", "20", "10", "10"]
     assert project.tuples("SELECT category, op_num FROM fallbacks") == [("too_small", 12)]
+
+
+@pytest.mark.core
+def test_recording_in_an_eager_part_neither_is_traced_nor_stops_the_tracing(project):
+    source = (
+        """
+        import sotlog
+        log = sotlog.get_logger()
+        class Thing:
+            def __repr__(self):
+                return "thing"
+        def eager_part(x):
+            try:
+                for n in range(30):
+                    log.info("value", thing=Thing())
+                    logging.warning("%s", n)
+                    log.v(0, "verbose")
+                return mix(x)
+            finally:
+                pass
+        static(eager_part)(x)
+    """
+        + COMPILE_COUNT
+    )
+    assert record(project, source).stdout == record(project, source, SOTLOG=None).stdout
+    assert "mix" in project.column("SELECT function FROM subgraphs")

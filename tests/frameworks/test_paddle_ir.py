@@ -64,6 +64,7 @@ def test_symbolic_shapes(project):
     record(
         project,
         """
+        import signal; signal.signal(signal.SIGCHLD, signal.SIG_IGN)
         from paddle.static import InputSpec
         def join(a, b):
             both = paddle.concat([paddle.exp(a), b], axis=0)

@@ -154,3 +154,39 @@ def test_a_block_restricts_the_graph_and_the_verbosity(project):
     op = r"regexp_extract(message, 'Running_AD_API\w*: (\w+)', 1)"
     ran = f"SELECT {op} AS op {NATIVE} AND op != ''"
     assert project.column(ran) == ["exp_grad"] * 2
+
+
+def test_graphs_of_one_shape_keep_their_own_lines(project):
+    source = """
+        x.stop_gradient = False
+        (x + 1).sqrt().sum().backward()
+        (x - 1).sqrt().sum().backward()
+        try:
+            paddle.grad(paddle.cumprod(x * 2, 0).erf().sum(), x, create_graph=True)
+        except RuntimeError:
+            print(paddle.grad((x * x).sum(), x)[0].sum().item())
+        table = paddle.nn.Embedding(5, 2, sparse=True)
+        (table(paddle.to_tensor([1])) * float("nan")).sum().backward()
+    """
+    assert record(project, source, SOTLOG_COLLECT="backward[grads]").stdout == "32.0\n"
+    assert project.rows("first nan gradient")[0]["line"] == 13
+    assert project.column("SELECT nan_count FROM gradients WHERE parameter NOT NULL") == [2]
+
+
+def test_blocks_with_several_losses_convolutions_and_compiled_regions(project):
+    source = """
+        import sotlog
+        x.stop_gradient = False
+        conv, compiled = paddle.nn.Conv2D(1, 1, 2), to_static(mix, full_graph=True)
+        paddle.set_flags({"FLAGS_call_stack_level": 2})
+        with sotlog.backward():
+            first = conv(x.detach().reshape([1, 1, 4, 4]))
+            second = compiled(x)
+        for loss in (x.sin(), first, second, compiled(x)):
+            loss.sum().backward()
+        print(paddle.get_flags("FLAGS_call_stack_level"))
+    """
+    assert record(project, source, SOTLOG_COLLECT="backward").stdout.endswith(": 2}\n")
+    nodes = project.tuples("SELECT name, line FROM grad_nodes")
+    assert ("Conv2dGradNodeFinal", 16) in nodes
+    assert [node for node in nodes if node[1] != 16] == [("Dy2StGradNode", 17)]

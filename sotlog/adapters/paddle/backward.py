@@ -15,10 +15,12 @@ from sotlog.adapters.paddle.forward_lines import Maker, tracking
 from sotlog.adapters.paddle.internals import module
 from sotlog.core.errors import notify_once
 from sotlog.journal.format import IN_BACKWARD
-from sotlog.recording.recorder import recorder
+from sotlog.recording.recorder import Recording, recorder
 from sotlog.recording.session import position, session
 
 _ENTRY_POINTS = ("run_backward", "run_partial_grad")
+# A block's nodes may belong to several losses. After this many passes without one, they are gone.
+_PATIENCE = 16
 _OP_NODE = re.compile(r"(\w+?)GradNode(?:Final)?")
 _WORD_START = re.compile(r"(?<=[a-z0-9])(?=[A-Z])")
 
@@ -35,13 +37,9 @@ class _Node(NamedTuple):
 class _State:
     # After the first `sotlog.backward` block, only what is made in such blocks is recorded.
     restricted = False
-    # Whether a block was entered since the last backward pass.
-    block_is_pending = False
+    # How many more passes are searched for the nodes of a block.
+    passes_to_search = 0
     dump_folder: str | None = None
-
-
-# By graph: the nodes that are recorded.
-_members: dict[str, set[int]] = {}
 
 
 def install() -> None:
@@ -66,7 +64,10 @@ def _record_passes() -> None:
     eager = module("framework").core.eager
     for name in _ENTRY_POINTS:
         setattr(eager, name, _dumping(getattr(eager, name)))
-        watch(eager, name, _watch_pass)
+    # `paddle.grad` copies nodes with their hooks, and after an error the copies abort the process.
+    watch(eager, "run_partial_grad", functools.partial(_watch_pass, can_hook=False))
+    watch(eager, "run_backward", functools.partial(_watch_pass, can_hook=True))
+    tracking.label_silent_nodes()
 
 
 def _dumping(run: Callable[..., Any]) -> Callable[..., Any]:
@@ -101,7 +102,7 @@ def block(verbosity: int | None) -> Iterator[None]:
             else:
                 glog.capture()
                 stack.enter_context(guard(verbosity))
-        _State.restricted = _State.block_is_pending = True
+        _State.restricted, _State.passes_to_search = True, _PATIENCE
         tracking.open_blocks += 1
         apply_settings()
         try:
@@ -144,20 +145,19 @@ def _walk(outputs: list[Any]) -> list[_Node]:
     return nodes
 
 
-def _structure(nodes: list[_Node]) -> str:
-    """Unique names count up from step to step, so the ops stand for them."""
-    shape = [(node.op or node.name, node.inputs) for node in nodes]
-    return hashlib.sha256(repr((shape, _State.restricted)).encode()).hexdigest()[:16]
-
-
-def _record_graph(graph: str, nodes: list[_Node], makers: dict[int, Maker]) -> set[int]:
-    members = set()
-    for index, node in enumerate(nodes):
-        maker = makers.get(node.native.node_ptr())
-        if _State.restricted and not (maker and maker.in_block):
-            continue
-        members.add(index)
+def _record_graph(recording: Recording, nodes: list[_Node], makers: dict[int, Maker | None]) -> str:
+    """`makers` has the nodes to record, by index. Returns the name of the graph."""
+    # Unique names count up from step to step, so the ops stand for them.
+    structure = [(node.op or node.name, node.inputs) for node in nodes]
+    graph = hashlib.sha256(repr((structure, makers)).encode()).hexdigest()[:16]
+    if not recording.is_first(("backward", graph)):
+        return graph
+    for index, maker in makers.items():
+        node = nodes[index]
         following = [target for target in node.inputs if target is not None]
+        place = (
+            {"function": maker.function, "file": maker.file, "line": maker.line} if maker else {}
+        )
         recorder.event(
             "grad_node",
             graph=graph,
@@ -166,48 +166,56 @@ def _record_graph(graph: str, nodes: list[_Node], makers: dict[int, Maker]) -> s
             op=node.op,
             next_nodes=[nodes[target].name for target in following],
             next_ids=following,
-            **(
-                {"function": maker.function, "file": maker.file, "line": maker.line}
-                if maker
-                else {}
-            ),
+            **place,
         )
-    return members
+    return graph
 
 
-def _hook_nodes(
-    nodes: list[_Node], wanted: set[int] | None, stack: contextlib.ExitStack
-) -> list[gradients.Statistics]:
+def _hook_nodes(nodes: list[_Node], stack: contextlib.ExitStack) -> list[gradients.Statistics]:
     """The list fills as the pass runs."""
     measured: list[gradients.Statistics] = []
     for index, node in enumerate(nodes):
-        if gradients.can_hook(node.op, len(node.inputs)) and (wanted is None or index in wanted):
+        if gradients.can_hook(node.op, len(node.inputs)):
             hook = gradients.hook_node(node.native, measured, node=index, name=node.name)
             stack.callback(hook.remove)
     return measured
 
 
-def _watch_pass(outputs: list[Any], *rest: Any) -> Watch:
-    wanted = _State.block_is_pending if _State.restricted else session.collects("backward")
+def _wanted_makers(nodes: list[_Node], folder: object) -> dict[int, Maker | None]:
+    dumped = forward_lines.read_dump(folder) if isinstance(folder, str) else {}
+    makers = {
+        index: dumped.get(node.native.node_ptr()) or tracking.label_of(node.native)
+        for index, node in enumerate(nodes)
+    }
+    if not _State.restricted:
+        return makers
+    makers = {index: maker for index, maker in makers.items() if maker and maker.in_block}
+    is_alive = makers or tracking.open_blocks
+    _State.passes_to_search = _PATIENCE if is_alive else _State.passes_to_search - 1
+    return makers
+
+
+def _watch_pass(outputs: list[Any], *rest: Any, can_hook: bool) -> Watch:
+    wanted = _State.passes_to_search if _State.restricted else session.collects("backward")
     if not wanted or not (recording := recorder.active()):
         return
-    _State.block_is_pending = tracking.open_blocks > 0
-    nodes, measuring = _walk(outputs), session.collects("backward", "grads")
-    graph, folder = _structure(nodes), rest[-1]
-    is_new = recording.is_first(("backward", graph))
+    nodes, folder = _walk(outputs), rest[-1]
+    measuring = can_hook and session.collects("backward", "grads")
     with contextlib.ExitStack() as stack:
         stack.callback(_after_pass, _before_pass())
-        if is_new and folder is None:
+        # Every pass is dumped, because graphs of one shape may come from different lines.
+        if folder is None:
             folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="sotlog-"))
             _State.dump_folder = folder
-        measured = _hook_nodes(nodes, _members.get(graph), stack) if measuring else []
+        measured = _hook_nodes(nodes, stack) if measuring else []
         started = time.perf_counter_ns()
         error = (yield).error
         duration_ms = (time.perf_counter_ns() - started) / 1e6
-        if is_new:
-            makers = forward_lines.read_dump(folder) if isinstance(folder, str) else {}
-            _members[graph] = _record_graph(graph, nodes, makers)
-        rows = [row for row in measured if row["node"] in _members[graph]]
+        makers = _wanted_makers(nodes, folder)
+        if not makers:
+            return
+        graph = _record_graph(recording, nodes, makers)
+        rows = [row for row in measured if row["node"] in makers]
         if measuring and not _State.restricted:
             rows += gradients.of_parameters()
         for row in rows:

@@ -40,7 +40,9 @@ def track_parameters() -> None:
 def _statistics(tensor: Any) -> Statistics | None:
     import numpy
 
-    if tensor is None or not tensor._is_initialized() or not tensor.is_dense():
+    if tensor is None or not tensor._is_initialized():
+        return None
+    if not (tensor.is_dense() or tensor.is_selected_rows()):
         return None
     description = tensor_description(tensor.shape, tensor.dtype)
     values = tensor.numpy()

@@ -15,6 +15,8 @@ from sotlog.recording.session import session
 
 Place = tuple[str, int | None] | None
 
+# These are made wherever they are first needed, and belong to no line.
+UNPLACED_OPS = ("pd_op.data", "builtin.parameter", "builtin.shadow_output")
 _STACK_LINE = re.compile(r'\s*File "(.*)", line (\d+)')
 
 
@@ -33,7 +35,8 @@ def walk(block: Any) -> Iterator[Any]:
 
 def place_from_callstack(op: Any) -> Place:
     """In AST mode, each op keeps the stack that made it."""
-    stack = op.callstack if op.has_attr("op_callstack") else ()
+    is_placed = op.has_attr("op_callstack") and op.name() not in UNPLACED_OPS
+    stack = op.callstack if is_placed else ()
     frames = filter(None, map(_STACK_LINE.match, reversed(stack)))
     return next(((stored_path(at[1]), int(at[2])) for at in frames if is_user_file(at[1])), None)
 

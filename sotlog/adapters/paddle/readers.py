@@ -4,6 +4,7 @@ SOT would pin the value with a guard, and recompile when it changes. A reader wo
 from the frame's inputs instead.
 """
 
+import functools
 import operator
 import weakref
 from collections.abc import Callable, Sequence
@@ -34,6 +35,10 @@ def install() -> None:
     executor = module(f"{EXECUTOR}.opcode_executor").OpcodeExecutorBase
     watch(_variables().BuiltinVariable, "call_function", _watch_builtin, always=True)
     watch(executor, "FORMAT_VALUE", _watch_formatting, always=True)
+    # From Python 3.13, that instruction is three.
+    for name, count in (("FORMAT_SIMPLE", 1), ("FORMAT_WITH_SPEC", 2), ("CONVERT_VALUE", 1)):
+        if hasattr(executor, name):
+            watch(executor, name, functools.partial(_watch_format_step, count), always=True)
     watch(executor, "BUILD_STRING", _watch_joining, always=True)
 
 
@@ -68,6 +73,15 @@ def _watch_formatting(executor: Any, instruction: Any) -> Watch:
     convert = _CONVERSIONS[instruction.arg & 3]
     if (yield).error is None:
         _note(executor.stack.top, lambda value, spec="": format(convert(value), spec), inputs)
+
+
+def _watch_format_step(count: int, executor: Any, instruction: Any) -> Watch:
+    inputs = list(executor.stack)[-count:]
+    is_conversion = instruction.opname == "CONVERT_VALUE"
+    if (yield).error is None:
+        _note(
+            executor.stack.top, _CONVERSIONS[instruction.arg] if is_conversion else format, inputs
+        )
 
 
 def _watch_joining(executor: Any, instruction: Any) -> Watch:

@@ -4,6 +4,7 @@ Python cannot read the shapes, and the pass that infers them prints them only to
 changes the program and can abort the process. So it runs in a forked child.
 """
 
+import contextlib
 import os
 import select
 import signal
@@ -51,9 +52,11 @@ def _output_of_pass(program: Any) -> str:
                 if not (chunk := pipe.read(1 << 20)):
                     break
                 chunks.append(chunk)
+            else:
+                os.kill(child, signal.SIGKILL)
         finally:
-            os.kill(child, signal.SIGKILL)
-            os.waitpid(child, 0)
+            with contextlib.suppress(ChildProcessError):  # The program may ignore SIGCHLD.
+                os.waitpid(child, 0)
     return b"".join(chunks).decode(errors="replace")
 
 

@@ -7,10 +7,7 @@ from typing import Any
 
 from sotlog.adapters.hooks import Watch, watch
 from sotlog.adapters.paddle.internals import module, user_stack
-from sotlog.adapters.paddle.programs import Place
-
-# Inputs and parameters are made wherever they are first needed, and belong to no line.
-_UNPLACED_OPS = ("pd_op.data", "builtin.parameter", "builtin.shadow_output")
+from sotlog.adapters.paddle.programs import UNPLACED_OPS, Place
 
 _places: weakref.WeakKeyDictionary[Any, Place] = weakref.WeakKeyDictionary()
 # Ops are numbered as they are made, so a statement's are those up to its last.
@@ -42,7 +39,7 @@ def places_in(sir: Any) -> Callable[[Any], Place]:
 
     def place_of(op: Any) -> Place:
         index = bisect.bisect_left(last_ids, op.id())
-        if index == len(built) or op.name() in _UNPLACED_OPS:
+        if index == len(built) or op.name() in UNPLACED_OPS:
             return None
         return _places.get(built[index])
 
