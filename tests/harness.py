@@ -10,7 +10,7 @@ from pathlib import Path
 import sotlog
 
 ROOT = Path(__file__).parent.parent
-TIMEOUT_S = 300
+TIMEOUT_S = 180
 _FOREIGN = ("SOT", "PADDLE_", "SLURM_", "TORCHELASTIC_", "RANK", "FLAGS_", "GLOG_", "COLUMNS")
 
 
