@@ -26,6 +26,7 @@ from sotlog.storage.engine import (
 _READ_BUFFER = 1 << 20
 # Every process that logs anything leaves these, so they do not show that a run was meant.
 _INCIDENTAL_KINDS = {"process", "process_end", "setting"}
+_DELIBERATE_SOURCES = {"sotlog", "native", "stdout", "stderr"}
 _STAMPS = {
     **{name: identifier(name) for name in ("seq", "thread", "step", "call")},
     "depth": f"depth & {IN_BACKWARD - 1}",
@@ -110,7 +111,7 @@ class _Segment:
             "last_seq": max((row[2] for row in totals), default=None),
             "last_time_ns": max((row[3] for row in totals), default=None),
             "deliberate": bool(kinds - _INCIDENTAL_KINDS)
-            or any(site.source == "sotlog" for site in sites.values()),
+            or any(site.source in _DELIBERATE_SOURCES for site in sites.values()),
             "start": self._last_fields("process"),
             "end": self._last_fields("process_end"),
         }

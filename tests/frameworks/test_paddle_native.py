@@ -29,6 +29,17 @@ def test_native_logs_are_stored_and_the_console_is_as_before(project):
     assert project.tuples("SELECT status, processes, lost_events FROM runs") == [("finished", 1, 0)]
 
 
+def test_without_a_raised_level_every_info_record_is_shown(project):
+    source = r"""
+        import ctypes
+        libc = ctypes.CDLL(None)
+        stderr = ctypes.c_void_p.in_dll(libc, "stderr")
+        libc.fputs(b"I0102 15:07:12.017385 17 tcp_utils.cc:1] Connected\n", stderr)
+    """
+    assert "Connected" in record(project, source, SOTLOG_COLLECT="native").stderr
+    assert project.column(f"SELECT message {NATIVE}") == ["Connected"]
+
+
 def test_the_users_own_level_is_shown_and_stored(project):
     source = "print(float(mix(x).sum()))"
     on = record(project, source, SOTLOG_COLLECT="native", GLOG_v=3)
@@ -143,6 +154,7 @@ def test_a_block_restricts_the_graph_and_the_verbosity(project):
             with sotlog.backward(verbosity=3):
                 h = paddle.exp(h)
                 print(len(traceback.format_stack()))
+            import paddle.jit.sot
             paddle.tanh(h).sum().backward()
         del h
         for step in range(5):

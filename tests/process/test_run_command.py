@@ -73,3 +73,9 @@ def test_the_command_keeps_its_terminal(project):
 def test_a_command_that_does_not_exist(project):
     assert "cannot run no-such-program" in project.cli("run", "no-such-program", status=2).stderr
     assert not project.store.exists()
+
+
+def test_an_unnamed_command_is_the_latest_run(project):
+    project.record("import sotlog; sotlog.get_logger().info('older')")
+    project.cli("run", "echo", "newer")
+    assert project.column("SELECT message FROM logs", "latest") == ["newer"]

@@ -100,7 +100,7 @@ def block(verbosity: int | None) -> Iterator[None]:
             if guard is None or glog.is_chosen_by_user():
                 notify_once("sotlog.backward: verbosity needs Paddle 3.3, and GLOG_v unset.")
             else:
-                glog.capture()
+                glog.capture(raised_elsewhere=True)
                 stack.enter_context(guard(verbosity))
         _State.restricted, _State.passes_to_search = True, _PATIENCE
         tracking.open_blocks += 1

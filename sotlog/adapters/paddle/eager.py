@@ -7,6 +7,9 @@ from sotlog.adapters.paddle import ast_mode, backward, calls, programs, spans, v
 from sotlog.adapters.paddle.internals import hide_sotlog, module
 from sotlog.recording.session import session
 
+# Loaded only on request.
+_GLOG = "sotlog.adapters.paddle.glog"
+
 
 def install() -> None:
     if not hasattr(module("framework").core, "eval_frame_skip_file_prefix"):
@@ -36,10 +39,10 @@ def apply_extras() -> None:
             from sotlog.adapters.paddle import glog
 
             glog.capture(session.collected_level("native", default=0))
-    else:
-        _stop_native_logs()
+    elif loaded := sys.modules.get(_GLOG):
+        loaded.stop_raising()
 
 
 def _stop_native_logs() -> None:
-    if glog := sys.modules.get("sotlog.adapters.paddle.glog"):
+    if glog := sys.modules.get(_GLOG):
         glog.release()

@@ -16,7 +16,7 @@ _ALWAYS_PRINTED = "^(New Executor is Running|pir interpreter is running by)"
 _CAPPED_MODULE, _CAP = "pir_interpreter", 1
 
 _diversion: Diversion | None = None
-_raised = False
+_hiding = _raised = False
 
 
 @functools.cache
@@ -50,12 +50,15 @@ def is_chosen_by_user() -> bool:
     return bool(chosen) or (not _raised and any(level.value > 0 for level in _levels()))
 
 
-def capture(level: int = 0) -> None:
+def capture(level: int = 0, *, raised_elsewhere: bool = False) -> None:
     """Record the C++ log from now on, down to this verbosity."""
-    global _diversion, _raised
+    global _diversion, _hiding, _raised
     chosen = is_chosen_by_user()
-    if _diversion is None:
-        _diversion = Diversion(always_printed="" if chosen else _ALWAYS_PRINTED)
+    # As long as no level is raised, the console gets every record.
+    hiding = _hiding or (not chosen and (level > 0 or raised_elsewhere))
+    if _diversion is None or hiding != _hiding:
+        release()
+        _diversion, _hiding = Diversion(always_printed=_ALWAYS_PRINTED if hiding else ""), hiding
     if level and chosen:
         # The console could not be shown the one level and spared the other.
         notify_once("GLOG_v or GLOG_vmodule is set, so native logs are recorded at that level.")
@@ -70,11 +73,17 @@ def _set_level(level: int) -> None:
         variable.value = level
 
 
+def stop_raising() -> None:
+    """A capture that `sotlog.backward` began goes on."""
+    if _raised:
+        release()
+
+
 def release(*, forked: bool = False) -> None:
-    global _diversion, _raised
+    global _diversion, _hiding, _raised
     if _raised:
         _set_level(0)
-    diversion, _diversion, _raised = _diversion, None, False
+    diversion, _diversion, _hiding, _raised = _diversion, None, False, False
     if diversion:
         diversion.abandon() if forked else diversion.end()
 
