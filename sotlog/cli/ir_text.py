@@ -31,7 +31,7 @@ def _op_text(source: Print, position: int, style: Style) -> str:
     results, operands = (style.paint(", ".join(v), "value") for v in (op.results, op.operands))
     dialect = DIALECTS[str(source.dialect)]
     # The name of an input or output is all that it has to say.
-    is_named = op.op in dialect.source_ops or op.op in dialect.output_ops
+    is_named = dialect.is_input_or_output(op)
     attributes = dialect.name_of(op) if is_named else dialect.shown_attributes(op)
     notes = [style.shapes and op.symbolic_shape, style.lines and source.places[position]]
     note = "  ".join(text for text in notes if text)
@@ -87,7 +87,7 @@ def dot_lines(source: Print, style: Style) -> Iterator[str]:
     def nodes(positions: list[int]) -> Iterator[str]:
         for position in positions:
             op = source.ops[position]
-            is_named = op.op in dialect.source_ops or op.op in dialect.output_ops
+            is_named = dialect.is_input_or_output(op)
             label = _quoted(
                 op.op or "?",
                 dialect.name_of(op) if is_named else None,

@@ -18,6 +18,9 @@ class Dialect(NamedTuple):
     source_ops: Collection[str]
     output_ops: Collection[str]
 
+    def is_input_or_output(self, op: Op) -> bool:
+        return op.op in self.source_ops or op.op in self.output_ops
+
 
 DIALECTS = {
     "pir": Dialect(
@@ -49,7 +52,7 @@ def fingerprint(ops: list[Op], dialect: Dialect) -> str:
         return f"{op.depth} {op.region} {op.op} {operands} {attributes} {op.result_types}"
 
     for op in ops:
-        if op.op not in dialect.source_ops and op.op not in dialect.output_ops:
+        if not dialect.is_input_or_output(op):
             lines.append(describe(op))
     outputs = sorted(describe(op) for op in ops if op.op in dialect.output_ops)
     return hashlib.sha256("\n".join([*lines, *outputs]).encode()).hexdigest()[:16]

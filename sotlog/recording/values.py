@@ -45,9 +45,13 @@ def _array_family(cls: Any) -> str | None:
     return None
 
 
+def dtype_name(dtype: object) -> str:
+    return str(dtype).rpartition(".")[2].lower()
+
+
 def tensor_description(shape: Any, dtype: object) -> dict[str, object]:
     sizes = [size if isinstance(size, int) else None for size in shape]
-    return {"shape": sizes, "dtype": str(dtype).rpartition(".")[2].lower()}
+    return {"shape": sizes, "dtype": dtype_name(dtype)}
 
 
 def array_stand_in(value: Any) -> object:

@@ -18,7 +18,7 @@ from sotlog.recording import origins
 from sotlog.recording.masking import masker
 from sotlog.recording.recorder import recorder
 from sotlog.recording.sources import record_source
-from sotlog.recording.values import described
+from sotlog.recording.values import described, dtype_name
 
 _LONGEST_VALUE = 200
 
@@ -54,7 +54,7 @@ def install() -> None:
 def _facts(name: str, value: Any) -> Iterator[tuple[str, _Fact]]:
     if isinstance(value, module("static").InputSpec):
         yield f"{name}.shape", _Fact("shape", str(list(value.shape)))
-        yield f"{name}.dtype", _Fact("dtype", str(value.dtype).rpartition(".")[2].lower())
+        yield f"{name}.dtype", _Fact("dtype", dtype_name(value.dtype))
         yield f"{name}.stop_gradient", _Fact("mode", str(value.stop_gradient))
     elif isinstance(value, list | tuple | dict):
         yield f"len({name})", _Fact("shape", str(len(value)))

@@ -6,8 +6,8 @@ import traceback
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from sotlog.adapters.paddle.internals import code_of, is_user_code, module
-from sotlog.recording.origins import Origin, is_generated, origin_at, origin_of
+from sotlog.adapters.paddle.internals import code_of, is_user_code, module, nearest_user_origin
+from sotlog.recording.origins import Origin, is_generated, origin_at
 from sotlog.recording.sources import source_line
 
 TENSOR_BRANCH = "Branches on the value of a tensor."
@@ -37,7 +37,8 @@ class Cause(NamedTuple):
     def columns(self) -> dict[str, object]:
         stack = self.stack
         if not any(is_user_code(origin.code) for origin in stack):
-            stack = [*_nearest_user_frame(), *stack]
+            caller = nearest_user_origin(sys._getframe())
+            stack = [caller, *stack] if caller else stack
         root = next((origin for origin in reversed(stack) if is_user_code(origin.code)), stack[-1])
         return {
             **root.columns(),
@@ -48,11 +49,6 @@ class Cause(NamedTuple):
             "native_type": self.native_type,
             "stack": "\n".join(f"{at.file}:{at.line} in {at.function}" for at in stack),
         }
-
-
-def _nearest_user_frame() -> list[Origin]:
-    frames = (frame for frame, _ in traceback.walk_stack(sys._getframe()))
-    return [origin_of(frame) for frame in frames if is_user_code(frame.f_code)][:1]
 
 
 def _chain(error: BaseException | None) -> Iterator[BaseException]:

@@ -12,9 +12,8 @@ from types import FrameType
 from typing import Any, NamedTuple
 
 from sotlog.adapters.hooks import Watch, watch
-from sotlog.adapters.paddle.internals import is_user_code, module
+from sotlog.adapters.paddle.internals import module, nearest_user_origin
 from sotlog.core.untraced import Untraced
-from sotlog.recording.origins import origin_of
 
 _FLAG = "FLAGS_call_stack_level"
 _LEVEL_WITH_STACKS = 3
@@ -34,7 +33,7 @@ class Maker(NamedTuple):
 
 def _is_silent(native: Any) -> bool:
     """Paddle keeps no stack for these hand-written nodes."""
-    return native is not None and native.name().startswith(("Conv2dGradNodeFinal", "Dy2St"))
+    return bool(native.name().startswith(("Conv2dGradNodeFinal", "Dy2St")))
 
 
 class _Tracking:
@@ -77,8 +76,7 @@ class _Tracking:
                 self._labels[native.node_ptr()] = self._maker(sys._getframe())
 
     def _maker(self, caller: FrameType) -> Maker | None:
-        frames = (frame for frame, _ in traceback.walk_stack(caller))
-        origin = next((origin_of(frame) for frame in frames if is_user_code(frame.f_code)), None)
+        origin = nearest_user_origin(caller)
         return origin and Maker(origin.file, origin.line, origin.function, self.open_blocks > 0)
 
     def _format_stack(self, f: Any = None, limit: int | None = None) -> list[str]:

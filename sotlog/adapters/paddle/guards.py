@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from sotlog.adapters.paddle.internals import module
 from sotlog.recording.masking import masker
-from sotlog.recording.values import described, without_tensors
+from sotlog.recording.values import described, dtype_name, without_tensors
 
 _VARIABLE = re.compile(r"frame\.f_(?:locals|globals)\['([^']*)'\]")
 _STACK_SLOT = re.compile(r"resume_\d+_stack_\d+")
@@ -77,7 +77,7 @@ def _value(node: ast.expr, namespace: dict[str, Any]) -> str | None:
     except Exception:
         return None
     if isinstance(value, module("framework").core.DataType):
-        return str(value).rpartition(".")[2].lower()
+        return dtype_name(value)
     return described(without_tensors(value))[:_LONGEST_VALUE]
 
 

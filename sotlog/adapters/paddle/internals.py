@@ -4,11 +4,12 @@ import functools
 import importlib
 import os
 import sys
-from types import CodeType
+import traceback
+from types import CodeType, FrameType
 from typing import Any
 
 from sotlog.core import untraced
-from sotlog.recording.origins import Origin, is_generated, origin_at
+from sotlog.recording.origins import Origin, is_generated, origin_at, origin_of
 from sotlog.recording.paths import is_standard_library
 
 FRAMEWORK = "paddle"
@@ -39,6 +40,12 @@ def is_user_file(file: str) -> bool:
 
 def is_user_code(code: CodeType) -> bool:
     return is_user_file(code.co_filename)
+
+
+def nearest_user_origin(start: FrameType) -> Origin | None:
+    """The innermost line of the user's on the real stack."""
+    frames = (frame for frame, _ in traceback.walk_stack(start))
+    return next((origin_of(frame) for frame in frames if is_user_code(frame.f_code)), None)
 
 
 def rebind(original: object, replacement: object) -> None:

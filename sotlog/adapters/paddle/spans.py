@@ -16,8 +16,7 @@ _installed: set[object] = set()
 
 
 def _is_wanted(level: int) -> bool:
-    is_collected = session.run is not None and "spans" in session.settings.collect
-    return is_collected and level <= session.collected_level("spans")
+    return session.collects("spans") and level <= session.collected_level("spans")
 
 
 @contextlib.contextmanager
