@@ -25,6 +25,7 @@ MAX_NESTING = 64
 # A larger numpy array is recorded like a tensor.
 MAX_ARRAY_ITEMS = 64
 
+_LONGEST_SHOWN_VALUE = 200
 _TENSOR_PACKAGES = {"paddle", "torch", "mindspore", "jax", "jaxlib", "tensorflow", "cupy"}
 _SEQUENCES = (list, tuple, set, frozenset, collections.deque, ValuesView, ItemsView)
 _CODE_COLUMNS = {"expression", "expressions", "guard", "source_line", "subject", "text"}
@@ -113,6 +114,11 @@ def message_text(message: object) -> str | None:
     if message is None or isinstance(message, str):
         return message
     return described(without_tensors(message), str)
+
+
+def shortened(text: str | None) -> str | None:
+    """Masked before it is cut, because part of a secret is no longer recognised."""
+    return text and masker.mask(storable(text))[:_LONGEST_SHOWN_VALUE]
 
 
 def plain_columns(columns: Mapping[str, object]) -> dict[str, Any]:

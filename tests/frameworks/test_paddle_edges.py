@@ -426,3 +426,18 @@ def test_recording_in_an_eager_part_neither_is_traced_nor_stops_the_tracing(proj
     )
     assert record(project, source).stdout == record(project, source, SOTLOG=None).stdout
     assert "mix" in project.column("SELECT function FROM subgraphs")
+
+
+def test_a_long_secret_is_masked_before_a_recompile_shortens_it(project):
+    source = """
+        def f(x, name):
+            return mix(x) if name == "a" else x
+        for full_graph in (False, True):
+            compiled = to_static(f, full_graph=full_graph)
+            for name in ("a" * 300, os.environ["HUB_TOKEN"]):
+                compiled(x, name)
+    """
+    record(project, source, HUB_TOKEN="PLANTED" + "x" * 300)
+    rows = project.tuples("SELECT length(expected), actual FROM recompiles")
+    assert rows == [(200, "'***'")] * 2
+    assert "PLANTED" not in project.everything_stored()

@@ -18,9 +18,7 @@ from sotlog.recording import origins
 from sotlog.recording.masking import masker
 from sotlog.recording.recorder import recorder
 from sotlog.recording.sources import record_source
-from sotlog.recording.values import described, dtype_name
-
-_LONGEST_VALUE = 200
+from sotlog.recording.values import described, dtype_name, shortened
 
 
 class _Fact(NamedTuple):
@@ -61,7 +59,7 @@ def _facts(name: str, value: Any) -> Iterator[tuple[str, _Fact]]:
         for key, item in value.items() if isinstance(value, dict) else enumerate(value):
             yield from _facts(f"{name}[{key!r}]", item)
     elif value is None or isinstance(value, str | int | float):
-        yield name, _Fact("value", described(value)[:_LONGEST_VALUE])
+        yield name, _Fact("value", described(value))
     else:
         yield name, _Fact("object", f"{type(value).__name__} {id(value):#x}")
 
@@ -91,6 +89,7 @@ def _record_retrace(compile: Compile, earlier: list[Signature], new: Signature) 
             values = [fact and fact.value for fact in (was, now)]
             if details["cause"] == "value":
                 values = [masker.concealed(subject, value) for value in values]
+            values = list(map(shortened, values))
             guard = was and f"{subject} == {values[0]}"
             details |= {"expected": values[0], "actual": values[1], "guard": guard}
     compile.event("recompile", **compile.start.columns(), versions=len(earlier), **details)

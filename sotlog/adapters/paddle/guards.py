@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from sotlog.adapters.paddle.internals import module
 from sotlog.recording.masking import masker
-from sotlog.recording.values import described, dtype_name, without_tensors
+from sotlog.recording.values import described, dtype_name, shortened, without_tensors
 
 _VARIABLE = re.compile(r"frame\.f_(?:locals|globals)\['([^']*)'\]")
 _STACK_SLOT = re.compile(r"resume_\d+_stack_\d+")
@@ -21,7 +21,6 @@ _CAUSES = (
     ("object", re.compile(r"^(?:id|type|isinstance)\(|__object_|__code__")),
     ("value", re.compile(r"==|!=|[<>]| is ")),
 )
-_LONGEST_VALUE = 200
 
 
 class Failure(NamedTuple):
@@ -78,7 +77,7 @@ def _value(node: ast.expr, namespace: dict[str, Any]) -> str | None:
         return None
     if isinstance(value, module("framework").core.DataType):
         return dtype_name(value)
-    return described(without_tensors(value))[:_LONGEST_VALUE]
+    return described(without_tensors(value))
 
 
 def _failure(term: _Term, namespace: dict[str, Any]) -> Failure:
@@ -95,7 +94,7 @@ def _failure(term: _Term, namespace: dict[str, Any]) -> Failure:
     subject, values = _readable(node.left), (expected, _value(node.left, namespace))
     if cause == "value":
         values = masker.concealed(subject, values[0]), masker.concealed(subject, values[1])
-    return Failure(term.text, cause, subject, *values)
+    return Failure(term.text, cause, subject, *map(shortened, values))
 
 
 def failures(guard: Any, frame: Any) -> Iterator[Failure]:
