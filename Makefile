@@ -3,7 +3,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(abspath $(VENV))/bin
 
-.PHONY: demo test test-paddle-3.0 lint docs bench clean
+.PHONY: demo test test-all test-paddle-3.0 test-torch test-mindspore lint docs bench clean
 
 demo: $(VENV)/.dev
 	rm -rf .demo
@@ -15,9 +15,15 @@ demo: $(VENV)/.dev
 test: $(VENV)/.dev
 	"$(BIN)/python" -m pytest
 
-# The core capture on the oldest Paddle that is supported, in an environment of its own.
+# The other frameworks need environments of their own.
+test-all: test test-paddle-3.0 test-torch test-mindspore
+
+# The core capture on the oldest Paddle that is supported.
 test-paddle-3.0: $(VENV)-paddle-3.0/.ready
 	"$(VENV)-paddle-3.0/bin/python" -m pytest tests/frameworks -m core
+
+test-torch test-mindspore: test-%: $(VENV)-%/.ready
+	"$(VENV)-$*/bin/python" -m pytest tests/frameworks -m $*
 
 lint: $(VENV)/.dev
 	"$(BIN)/ruff" check .
@@ -33,7 +39,7 @@ bench: $(VENV)/.bench
 	"$(BIN)/python" -m benchmarks $(ONLY)
 
 clean:
-	rm -rf "$(VENV)" "$(VENV)-paddle-3.0" .demo
+	rm -rf "$(VENV)" "$(VENV)"-paddle-3.0 "$(VENV)"-torch "$(VENV)"-mindspore .demo
 
 $(VENV)/.dev: pyproject.toml sotlog.pth
 	$(PYTHON) -m venv "$(VENV)"
@@ -44,7 +50,7 @@ $(VENV)/.bench: $(VENV)/.dev
 	"$(BIN)/python" -m pip install --quiet --editable ".[dev,bench]"
 	touch $@
 
-$(VENV)-paddle-3.0/.ready: pyproject.toml sotlog.pth
+$(VENV)-%/.ready: pyproject.toml sotlog.pth
 	$(PYTHON) -m venv "$(@D)"
-	"$(@D)/bin/python" -m pip install --quiet --editable ".[test]" paddlepaddle==3.0.0
+	"$(@D)/bin/python" -m pip install --quiet --editable ".[test-$*]"
 	touch $@

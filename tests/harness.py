@@ -11,7 +11,7 @@ import sotlog
 
 ROOT = Path(__file__).parent.parent
 TIMEOUT_S = 180
-_FOREIGN = ("SOT", "PADDLE_", "SLURM_", "TORCHELASTIC_", "RANK", "FLAGS_", "GLOG_", "COLUMNS")
+_FOREIGN = ("SOT", "PADDLE_", "SLURM_", "TORCH", "MS_", "RANK", "FLAGS_", "GLOG_", "COLUMNS")
 
 
 def clean_environment(**variables):

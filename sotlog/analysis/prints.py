@@ -41,7 +41,8 @@ def read_print(database: Database, subgraph: str, stage: str | None) -> Print:
         raise SotlogError(f"{subgraph} has no stage {stage!r}. It has: {stages}.{hint}")
     text = row["text"] or ""
     ops = DIALECTS[row["dialect"]].parse(text) if row["dialect"] in DIALECTS else []
-    known_places = zip(row["op_files"] or (), row["op_lines"] or (), strict=False)
+    given_places = zip(row["op_files"] or (), row["op_lines"] or (), strict=False)
+    known_places = list(given_places) or [(op.file, op.line) for op in ops]
     places = [file and f"{file}:{line}" for file, line in known_places]
     places += [None] * (len(ops) - len(places))
     return Print(row["subgraph"], row["stage"], row["dialect"], text, ops, places)

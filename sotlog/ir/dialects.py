@@ -14,6 +14,8 @@ class Dialect(NamedTuple):
     essential_attributes: Callable[[Op], str]
     shown_attributes: Callable[[Op], str]
     name_of: Callable[[Op], str]
+    # Whether `op_num` counts it, where the framework gives no count.
+    is_counted: Callable[[Op], bool]
     # Ops for inputs and outputs, whose order follows the names of variables.
     source_ops: Collection[str]
     output_ops: Collection[str]
@@ -28,9 +30,10 @@ DIALECTS = {
         pir.essential_attributes,
         pir.shown_attributes,
         pir.name_of,
+        pir.is_counted,
         pir.SOURCE_OPS,
         pir.OUTPUT_OPS,
-    )
+    ),
 }
 
 

@@ -19,3 +19,6 @@ class Op(NamedTuple):
     region: int = 0
     # The values that its own regions receive, such as loop variables.
     region_arguments: tuple[str, ...] = ()
+    # The user's line that made it, where the print says so.
+    file: str | None = None
+    line: int | None = None

@@ -123,6 +123,13 @@ def shown_attributes(op: Op) -> str:
     return ", ".join(_attributes_without(op, (*_INCIDENTAL, "stop_gradient", "place")))
 
 
+def is_counted(op: Op) -> bool:
+    """As SOT counts."""
+    return (
+        op.depth == 0 and not (op.op or "builtin.").startswith("builtin.") and op.op != "pd_op.data"
+    )
+
+
 def name_of(op: Op) -> str:
     """The name of an input, parameter or output."""
     found = re.search(r'\b(?:parameter_|output_)?name:"([^"]*)"', op.attributes)

@@ -24,7 +24,11 @@ def derive(connection: Connection, segment: Path, scratch: Path) -> int:
         for run_id, run, text_hash, dialect_name, text in texts.iter_rows():
             if dialect := DIALECTS.get(dialect_name):
                 ops, key = dialect.parse(text), {"run_id": run_id, "run": run, "hash": text_hash}
-                print(json.dumps({**key, "fingerprint": fingerprint(ops, dialect)}), file=hash_file)
+                summary = {
+                    "fingerprint": fingerprint(ops, dialect),
+                    "op_num": sum(map(dialect.is_counted, ops)),
+                }
+                print(json.dumps(key | summary), file=hash_file)
                 for position, op in enumerate(ops):
                     print(json.dumps({**key, "position": position, **op._asdict()}), file=op_file)
                 count += len(ops)

@@ -5,30 +5,21 @@ import itertools
 import threading
 import time
 import weakref
-from collections.abc import Iterator
 from types import CodeType
-from typing import Any, NamedTuple
+from typing import Any
 
+from sotlog.adapters.compiler.calls import after_subgraph, before_subgraph
+from sotlog.adapters.compiler.compiles import Compile, record_print
+from sotlog.adapters.compiler.signatures import Fact, Signature, facts, record_retrace
+from sotlog.adapters.compiler.user_code import is_user_code
 from sotlog.adapters.hooks import Watch, contained, watch
 from sotlog.adapters.paddle import programs
-from sotlog.adapters.paddle.calls import after_subgraph, before_subgraph
-from sotlog.adapters.paddle.internals import is_user_code, module
-from sotlog.adapters.paddle.translation import Compile, current
+from sotlog.adapters.paddle.internals import module
+from sotlog.adapters.paddle.translation import begin_compile, current
 from sotlog.recording import origins
-from sotlog.recording.masking import masker
 from sotlog.recording.recorder import recorder
 from sotlog.recording.sources import record_source
-from sotlog.recording.values import described, dtype_name, shortened
-
-
-class _Fact(NamedTuple):
-    """One thing that a traced program depends on."""
-
-    cause: str
-    value: str
-
-
-Signature = dict[str, _Fact]
+from sotlog.recording.values import dtype_name
 
 
 class _Converting(threading.local):
@@ -49,19 +40,14 @@ def install() -> None:
     watch(module("jit.dy2static.pir_partial_program").PartialProgramLayer, "__call__", _watch_run)
 
 
-def _facts(name: str, value: Any) -> Iterator[tuple[str, _Fact]]:
-    if isinstance(value, module("static").InputSpec):
-        yield f"{name}.shape", _Fact("shape", str(list(value.shape)))
-        yield f"{name}.dtype", _Fact("dtype", dtype_name(value.dtype))
-        yield f"{name}.stop_gradient", _Fact("mode", str(value.stop_gradient))
-    elif isinstance(value, list | tuple | dict):
-        yield f"len({name})", _Fact("shape", str(len(value)))
-        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
-            yield from _facts(f"{name}[{key!r}]", item)
-    elif value is None or isinstance(value, str | int | float):
-        yield name, _Fact("value", described(value))
-    else:
-        yield name, _Fact("object", f"{type(value).__name__} {id(value):#x}")
+def _tensor_facts(value: Any) -> Signature | None:
+    if not isinstance(value, module("static").InputSpec):
+        return None
+    return {
+        "shape": Fact("shape", str(list(value.shape))),
+        "dtype": Fact("dtype", dtype_name(value.dtype)),
+        "stop_gradient": Fact("mode", str(value.stop_gradient)),
+    }
 
 
 def _signature(key: Any) -> Signature:
@@ -70,40 +56,15 @@ def _signature(key: Any) -> Signature:
         names = names[1:]
     names += [f"args[{index}]" for index in range(len(key.input_args_with_spec))]
     arguments = dict(zip(names, key.input_args_with_spec, strict=False))
-    signature = {"training": _Fact("mode", str(key.kwargs.get("is_train")))}
+    signature = {"training": Fact("mode", str(key.kwargs.get("is_train")))}
     for name, value in (arguments | dict(key.input_kwargs_with_spec or {})).items():
-        signature.update(_facts(name, value))
+        signature.update(facts(name, value, _tensor_facts))
     return signature
-
-
-def _record_retrace(compile: Compile, earlier: list[Signature], new: Signature) -> None:
-    def changed(old: Signature) -> list[str]:
-        return [subject for subject in {**new, **old} if old.get(subject) != new.get(subject)]
-
-    nearest = min(reversed(earlier), key=lambda old: len(changed(old)))
-    details: dict[str, object] = {"cause": "other"}
-    for subject in changed(nearest)[:1]:
-        was, now = nearest.get(subject), new.get(subject)
-        details = {"cause": (now or nearest[subject]).cause, "subject": subject}
-        if details["cause"] != "object":  # Its values are addresses.
-            values = [fact and fact.value for fact in (was, now)]
-            if details["cause"] == "value":
-                values = [masker.concealed(subject, value) for value in values]
-            values = list(map(shortened, values))
-            guard = was and f"{subject} == {values[0]}"
-            details |= {"expected": values[0], "actual": values[1], "guard": guard}
-    compile.event("recompile", **compile.start.columns(), versions=len(earlier), **details)
 
 
 def _code_of(function: Any) -> CodeType | None:
     code = getattr(inspect.unwrap(function), "__code__", None)
     return code if isinstance(code, CodeType) else None
-
-
-def _op_num(program: Any) -> int:
-    """As SOT counts."""
-    names = [op.name() for op in program.global_block().ops]
-    return sum(not name.startswith("builtin.") and name != "pd_op.data" for name in names)
 
 
 def _watch_build(cache: Any, cache_key: Any) -> Watch:
@@ -115,11 +76,11 @@ def _watch_build(cache: Any, cache_key: Any) -> Watch:
     if recording is None:
         return
     compile = Compile(recording, origins.start_of(code))
-    compile.begin("ast")
+    begin_compile(compile, "ast")
     with contained("finding the cause of a retrace"):
         earlier, signature = _signatures.setdefault(cache, []), _signature(cache_key)
         if earlier:
-            _record_retrace(compile, earlier, signature)
+            record_retrace(compile, earlier, signature)
         earlier.append(signature)
     outer, sources = _converting.sources, list[str]()
     _converting.sources = sources
@@ -130,16 +91,15 @@ def _watch_build(cache: Any, cache_key: Any) -> Watch:
     if error is None:
         name = _names[built[1]] = f"AST_{next(_program_numbers)}"
         if sources:
-            programs.record_print(recording, name, "transformed", "python", "\n".join(sources))
+            record_print(recording, name, "transformed", "python", "\n".join(sources))
         program = built[0].main_program
-        columns = {**compile.start.columns(), "op_num": _op_num(program)}
         programs.record_subgraph(
             recording,
             program,
             programs.place_from_callstack,
             name=name,
             compile_id=compile.compile_id,
-            **columns,
+            **compile.start.columns(),
         )
     compile.end("failed" if error else "compiled", duration_ms, error)
 

@@ -4,7 +4,8 @@ import inspect
 from types import CodeType
 from typing import Any
 
-from sotlog.adapters.paddle.internals import EXECUTOR, is_user_code, module
+from sotlog.adapters.compiler.user_code import is_user_code
+from sotlog.adapters.paddle.internals import EXECUTOR, module
 from sotlog.recording.origins import start_of
 from sotlog.recording.recorder import recorder
 

@@ -1,14 +1,12 @@
-"""Why SOT broke a graph or gave up on a frame, and at which line of the user's."""
+"""Reads the cause of a break or fallback out of SOT's errors."""
 
 import re
-import sys
 import traceback
 from collections.abc import Iterator
-from typing import NamedTuple
 
-from sotlog.adapters.paddle.internals import code_of, is_user_code, module, nearest_user_origin
+from sotlog.adapters.compiler.causes import Cause
+from sotlog.adapters.paddle.internals import code_of, module
 from sotlog.recording.origins import Origin, is_generated, origin_at
-from sotlog.recording.sources import source_line
 
 TENSOR_BRANCH = "Branches on the value of a tensor."
 
@@ -25,30 +23,6 @@ _BREAK_CATEGORIES = {
     "SideEffectBreak": "side_effect",
 }
 _ADDRESS = re.compile(r" at 0x[0-9a-f]+|, (?:object|var)_\d+")
-
-
-class Cause(NamedTuple):
-    # The frame being compiled first, then the calls inlined into it.
-    stack: list[Origin]
-    category: str
-    reason: str
-    native_type: str | None
-
-    def columns(self) -> dict[str, object]:
-        stack = self.stack
-        if not any(is_user_code(origin.code) for origin in stack):
-            caller = nearest_user_origin(sys._getframe())
-            stack = [caller, *stack] if caller else stack
-        root = next((origin for origin in reversed(stack) if is_user_code(origin.code)), stack[-1])
-        return {
-            **root.columns(),
-            **self.stack[0].columns("frame_"),
-            "source_line": source_line(root),
-            "category": self.category,
-            "reason": self.reason,
-            "native_type": self.native_type,
-            "stack": "\n".join(f"{at.file}:{at.line} in {at.function}" for at in stack),
-        }
 
 
 def _chain(error: BaseException | None) -> Iterator[BaseException]:

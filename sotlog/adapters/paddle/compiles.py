@@ -5,11 +5,12 @@ import time
 from types import CodeType
 from typing import Any
 
+from sotlog.adapters.compiler.compiles import record_print
 from sotlog.adapters.hooks import Outcome, Watch, contained, surround, watch
 from sotlog.adapters.paddle import guards, programs, statements
-from sotlog.adapters.paddle.calls import this_thread
+from sotlog.adapters.paddle.calls import sot_cache
 from sotlog.adapters.paddle.internals import EXECUTOR, module
-from sotlog.adapters.paddle.translation import Translation, current
+from sotlog.adapters.paddle.translation import Translation, begin_compile, current
 from sotlog.recording import origins
 from sotlog.recording.masking import is_secret_name, masker
 from sotlog.recording.recorder import recorder
@@ -33,7 +34,7 @@ def _watch_translation(cache: Any, frame: Any, /, **_: Any) -> Watch:
         if type(value) is str and is_secret_name(name):
             masker.learn(value)
     translation = Translation(recording, origins.start_of(code))
-    translation.begin("bytecode", continuation=origins.is_generated(code))
+    begin_compile(translation, "bytecode", continuation=origins.is_generated(code))
     entry = cache.cache.get(code, [])
     versions = list(entry if isinstance(entry, list) else entry[0])  # A list in 3.0.
     if versions:
@@ -106,7 +107,7 @@ def _record_rejected_graph(translation: Translation, graph: Any) -> None:
 
 
 def _record_subgraph(translation: Translation, graph: Any) -> None:
-    programs.record_print(translation.recording, graph.SIR.name, "traced", "sir", str(graph.SIR))
+    record_print(translation.recording, graph.SIR.name, "traced", "sir", str(graph.SIR))
     programs.record_subgraph(
         translation.recording,
         graph.concrete_program.main_program,
@@ -127,7 +128,7 @@ def _after_lookup(state: Any, result: Any, error: BaseException | None) -> None:
     if error or cache.translate_count != translations:
         return
     if result.code is not None or any(result is custom_code for custom_code, _ in versions):
-        this_thread.cache_hits += 1
+        sot_cache.hits += 1
     else:
         _record_refusal(frame.f_code, len(versions), cache.MAX_CACHE_SIZE)
 

@@ -11,8 +11,9 @@ from pathlib import Path
 from types import FrameType
 from typing import Any, NamedTuple
 
+from sotlog.adapters.compiler.user_code import nearest_user_origin
 from sotlog.adapters.hooks import Watch, watch
-from sotlog.adapters.paddle.internals import module, nearest_user_origin
+from sotlog.adapters.paddle.internals import module
 from sotlog.core.untraced import Untraced
 
 _FLAG = "FLAGS_call_stack_level"

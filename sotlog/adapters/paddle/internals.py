@@ -2,19 +2,16 @@
 
 import functools
 import importlib
-import os
 import sys
-import traceback
-from types import CodeType, FrameType
+from types import CodeType
 from typing import Any
 
+from sotlog.adapters.compiler.user_code import OWN_FOLDER, is_user_code
 from sotlog.core import untraced
-from sotlog.recording.origins import Origin, is_generated, origin_at, origin_of
-from sotlog.recording.paths import is_standard_library
+from sotlog.recording.origins import Origin, is_generated, origin_at
 
 FRAMEWORK = "paddle"
 EXECUTOR = "jit.sot.opcode_translator.executor"
-_OWN_FOLDER = os.path.dirname(os.path.dirname(untraced.__file__)) + os.sep
 
 
 @functools.cache
@@ -26,26 +23,8 @@ def module(name: str = "") -> Any:
 def hide_sotlog() -> None:
     """Without this SOT translates sotlog's own frames, and the program can die of it."""
     core = module("framework").core
-    core.eval_frame_skip_file_prefix((_OWN_FOLDER,))
+    core.eval_frame_skip_file_prefix((OWN_FOLDER,))
     untraced.frame_hook_setters.append(core.set_eval_frame)
-
-
-@functools.lru_cache(maxsize=4096)
-def is_user_file(file: str) -> bool:
-    """A model library counts as the user's. Paddle, Python itself and loggers do not."""
-    plumbing = (_OWN_FOLDER, os.path.dirname(module().__file__) + os.sep)
-    in_structlog = os.path.basename(os.path.dirname(file)) == "structlog"
-    return not (file.startswith(plumbing) or in_structlog or is_standard_library(file))
-
-
-def is_user_code(code: CodeType) -> bool:
-    return is_user_file(code.co_filename)
-
-
-def nearest_user_origin(start: FrameType) -> Origin | None:
-    """The innermost line of the user's on the real stack."""
-    frames = (frame for frame, _ in traceback.walk_stack(start))
-    return next((origin_of(frame) for frame in frames if is_user_code(frame.f_code)), None)
 
 
 def rebind(original: object, replacement: object) -> None:

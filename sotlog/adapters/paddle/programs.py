@@ -6,9 +6,11 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from sotlog.adapters.compiler.calls import this_thread
+from sotlog.adapters.compiler.compiles import record_print
+from sotlog.adapters.compiler.user_code import is_user_file
 from sotlog.adapters.hooks import Watch, watch
-from sotlog.adapters.paddle.calls import this_thread
-from sotlog.adapters.paddle.internals import is_user_file, module
+from sotlog.adapters.paddle.internals import module
 from sotlog.recording.paths import stored_path
 from sotlog.recording.recorder import Recording, recorder
 from sotlog.recording.session import session
@@ -57,13 +59,6 @@ def _exact_constants(ops: list[Any]) -> str | None:
     return " ".join(map(repr, numbers)) or None
 
 
-def record_print(
-    recording: Recording, subgraph: str, stage: str, dialect: str, text: str, **more: object
-) -> None:
-    fields = {"subgraph": subgraph, "stage": stage, "dialect": dialect, "text": text.rstrip()}
-    recording.text_event("ir", {**fields, **more})
-
-
 def _places(ops: list[Any], place_of: Callable[[Any], Place]) -> dict[str, object]:
     places = [place_of(op) or (None, None) for op in ops]
     if not any(file for file, _ in places):
@@ -93,6 +88,7 @@ def record_subgraph(
 
 
 def _record_stage(runnable: Any, moment: str) -> None:
+    """A subgraph's passes run lazily, inside its first call."""
     recording = recorder.active()
     if recording is None or this_thread.subgraph is None:
         return

@@ -3,16 +3,10 @@
 import sys
 from typing import Any
 
+from sotlog.adapters.compiler.user_code import is_user_code
 from sotlog.adapters.hooks import Watch, watch
 from sotlog.adapters.paddle import causes
-from sotlog.adapters.paddle.internals import (
-    EXECUTOR,
-    code_of,
-    is_user_code,
-    module,
-    position_of,
-    user_stack,
-)
+from sotlog.adapters.paddle.internals import EXECUTOR, code_of, module, position_of, user_stack
 from sotlog.adapters.paddle.translation import current
 from sotlog.recording import origins
 from sotlog.recording.origins import Origin

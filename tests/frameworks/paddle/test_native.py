@@ -1,7 +1,7 @@
 """Paddle's C++ log and its backward passes."""
 
-from tests.frameworks.test_paddle_edges import record
-from tests.frameworks.test_paddle_samples import SCRIPTS, without_noise
+from tests.frameworks.paddle.test_edges import record
+from tests.frameworks.paddle.test_samples import SCRIPTS, without_noise
 
 MLP = str(SCRIPTS / "clean_mlp.py")
 NATIVE = "FROM logs WHERE source = 'native'"

@@ -10,7 +10,7 @@ import pytest
 import sotlog
 from tests.harness import Project
 
-SCRIPTS = Path(__file__).parent / "paddle_scripts"
+SCRIPTS = Path(__file__).parent / "scripts"
 EXPECTED = json.loads((SCRIPTS / "expected.json").read_text())
 SOT_SCRIPTS = [name for name, seen in EXPECTED.items() if seen["translations"]]
 

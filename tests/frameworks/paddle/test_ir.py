@@ -4,8 +4,8 @@ import shutil
 
 import pytest
 
-from tests.frameworks.test_paddle_edges import record
-from tests.frameworks.test_paddle_samples import SCRIPTS, without_noise
+from tests.frameworks.paddle.test_edges import record
+from tests.frameworks.paddle.test_samples import SCRIPTS, without_noise
 from tests.harness import Project
 
 EVERYTHING = "ir[passes,shapes],spans[2]"
