@@ -2,9 +2,10 @@
 
 import hashlib
 from collections.abc import Callable, Collection
+from types import ModuleType
 from typing import NamedTuple
 
-from sotlog.ir import pir
+from sotlog.ir import fx, pir
 from sotlog.ir.model import Op
 
 
@@ -24,17 +25,14 @@ class Dialect(NamedTuple):
         return op.op in self.source_ops or op.op in self.output_ops
 
 
-DIALECTS = {
-    "pir": Dialect(
-        pir.parse,
-        pir.essential_attributes,
-        pir.shown_attributes,
-        pir.name_of,
-        pir.is_counted,
-        pir.SOURCE_OPS,
-        pir.OUTPUT_OPS,
-    ),
-}
+def _defined_by(module: ModuleType) -> Dialect:
+    """A dialect's module has each of these names, the last two in capitals."""
+    *functions, sources, outputs = Dialect._fields
+    names = (*functions, sources.upper(), outputs.upper())
+    return Dialect._make(getattr(module, name) for name in names)
+
+
+DIALECTS = {"fx": _defined_by(fx), "pir": _defined_by(pir)}
 
 
 def fingerprint(ops: list[Op], dialect: Dialect) -> str:

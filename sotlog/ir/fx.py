@@ -1,0 +1,208 @@
+"""Parses torch's FX graphs, which are printed as Python modules."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from sotlog.ir.model import Op
+
+SOURCE_OPS = ("placeholder", "get_attr")
+OUTPUT_OPS = ("output",)
+
+_STRING = r""""(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'"""
+_CLASS = re.compile(r"( *)class ([^(]+)\(")
+_PLACE = re.compile(r"# File: (.+?):(\d+) in ")
+_PARAMETER = re.compile(r'(\w+)(?: ?: (?:"([^"]*)"|[\w.]+))?(?: = [^,]+)?\s*(?:,|$)')
+# A joint graph receives two lists, and declares their items.
+_DECLARATION = re.compile(r'(\w+): "([^"]*)"(?:;|$|  #)')
+_ASSIGNMENT = re.compile(r'(\w+)(?:: "([^"]*)"| ?: [\w.]+)? = (.*)')
+_STATEMENT = re.compile(rf"(?:[^\"';]++|{_STRING})+")
+_WITHOUT_OP = re.compile(r"#|pass$|[\w, ]+ = fx_pytree\.tree_flatten_spec\(")
+_RELEASE = re.compile(r"(?:\w+ = )+None")
+_TOKEN = re.compile(rf"{_STRING}|(?<![\w.])[A-Za-z_]\w*+(?! = )")
+_TENSOR = re.compile(r"(\w+)\[([^\]]*)\]")
+_DIMENSION = re.compile(r"(?:[^,(]++|\((?:[^()]++|\((?:[^()]++|\([^()]*\))*\))*\))+")
+# In these a `$` stands for an operand.
+_CALL = re.compile(r"(\$\.)?([\w.]+)\((.*)\)")
+_OPERATOR = re.compile(r" (\*\*|//|<<|>>|[=!<>]=|[-+*/%@&|^<>])(=?) ")
+_ONLY_OPERANDS = re.compile(r"[$, ]*")
+_OPERATORS = {
+    **{"+": "add", "-": "sub", "*": "mul", "/": "truediv", "//": "floordiv", "%": "mod"},
+    **{"**": "pow", "@": "matmul", "&": "and", "|": "or", "^": "xor", "<<": "lshift"},
+    **{">>": "rshift", "==": "eq", "!=": "ne", "<": "lt", "<=": "le", ">": "gt", ">=": "ge"},
+}
+_UNARY = {"-$": "neg", "+$": "pos", "~$": "invert"}
+_NAMESPACE = re.compile(r"torch\.ops\.|torch\._C\._\w+\.|torch\.nn\.functional\.|torch\.")
+# Ids of objects, and strings that are made from the names of variables.
+_INCIDENTAL = re.compile(r"\b\d{12,}\b|\b0x[0-9a-f]{6,}|(?<=index=)\d+|\b[suz]f?\d+\b")
+
+
+@dataclass
+class _Module:
+    lines: list[str] = field(default_factory=list)
+    # The bodies of `cond` and the like, by name.
+    children: dict[str, "_Module"] = field(default_factory=dict)
+
+
+def _module_tree(text: str) -> _Module:
+    root = _Module()
+    open_modules = [(0, root)]
+    for line in text.split("\n"):
+        found = _CLASS.match(line)
+        if not found:
+            open_modules[-1][1].lines.append(line.strip())
+        elif indent := len(found[1]):
+            while open_modules[-1][0] >= indent:
+                open_modules.pop()
+            child = open_modules[-1][1].children[found[2]] = _Module()
+            open_modules.append((indent, child))
+    return root
+
+
+def _logical_lines(lines: list[str]) -> Iterator[str]:
+    """AOT graphs spread their signature and their `return` over lines with comments."""
+    remaining = filter(None, lines)
+    for line in remaining:
+        if line.endswith(("(", "[")) and line.startswith(("def ", "return ")):
+            for more in remaining:
+                line += more.partition("  #")[0]
+                if more.startswith((")", "]")):
+                    break
+        yield line
+
+
+def _typed(op: Op, annotation: str | None) -> Op:
+    """Symbols are named after variables, so the type has `?` and `symbolic_shape` has them."""
+    if not annotation:
+        return op
+    tensor = _TENSOR.match(annotation)
+    if not tensor:
+        kind, _, value = annotation.removesuffix(")").partition("(")
+        return op._replace(
+            result_types=(kind,), result_shapes=(None,), symbolic_shape=value or None
+        )
+    sizes = [size.strip() for size in _DIMENSION.findall(tensor[2])]
+    shape = f"[{', '.join(size if size.isdecimal() else '-1' for size in sizes)}]"
+    return op._replace(
+        result_types=(tensor[1] + shape.replace("-1", "?"),),
+        result_shapes=(shape,),
+        symbolic_shape=f"[{tensor[2]}]" if "-1" in shape else None,
+    )
+
+
+def _operation(template: str) -> tuple[str | None, str]:
+    """The name and attributes of an expression whose operands are `$`."""
+    if call := _CALL.fullmatch(template):
+        name = call[2] if call[1] else _NAMESPACE.sub("", call[2], count=1)
+        return name, "" if _ONLY_OPERANDS.fullmatch(call[3]) else call[3]
+    if template.startswith("$["):
+        return "getitem" if template.endswith("]") else "setitem", template[1:]
+    if template.startswith("$."):
+        return "getattr", template[2:]
+    if template.startswith("self."):
+        return "get_attr", template
+    if operator := _OPERATOR.search(template):
+        is_plain = template == f"${operator[0]}$"
+        return "i" * len(operator[2]) + _OPERATORS[operator[1]], "" if is_plain else template
+    return _UNARY.get(template), ""
+
+
+class _Scope:
+    """Reads one module's `forward` into `ops`."""
+
+    def __init__(self, ops: list[Op], module: _Module, blank: Op, prefix: str) -> None:
+        self._ops, self._module, self._blank, self._prefix = ops, module, blank, prefix
+        self._values: dict[str, str] = {}
+        self._bodies: dict[str, str] = {}
+
+    def read(self) -> None:
+        for line in _logical_lines(self._module.lines):
+            if place := _PLACE.match(line):
+                self._blank = self._blank._replace(file=place[1], line=int(place[2]))
+            elif line.startswith("# No stacktrace"):
+                self._blank = self._blank._replace(file=None, line=None)
+            elif line.startswith("def "):
+                parameters = line[line.find("(") + 1 : line.rfind(")")]
+                self._add_inputs(_PARAMETER.findall(parameters)[1:])
+            elif _DECLARATION.match(line):
+                self._add_inputs(_DECLARATION.findall(line))
+            elif line.startswith("return "):
+                # Outputs stand one by one, because their order follows the order of variables.
+                output = self._blank._replace(op="output", file=None, line=None)
+                self._ops += [output._replace(operands=(value,)) for value in self._split(line)[1]]
+            elif not _WITHOUT_OP.match(line) and not self._statement(line):
+                self._ops.append(self._blank._replace(attributes=line))
+
+    def _add_inputs(self, declared: list[tuple[str, str]]) -> None:
+        for name, annotation in declared:
+            self._add(self._blank._replace(op="placeholder"), name, annotation)
+
+    def _split(self, expression: str) -> tuple[str, tuple[str, ...]]:
+        operands = []
+
+        def take(token: re.Match[str]) -> str:
+            if token[0] not in self._values:
+                return token[0]
+            operands.append(self._values[token[0]])
+            return "$"
+
+        return _TOKEN.sub(take, expression), tuple(operands)
+
+    def _statement(self, line: str) -> bool:
+        """`x += y` and `x[i] = y` are followed by the assignment that names their result."""
+        parts = [part.strip() for part in _STATEMENT.findall(line)]
+        parts = [part for part in parts if not _RELEASE.fullmatch(part)]
+        if not parts:
+            return True
+        assignment = _ASSIGNMENT.fullmatch(parts[-1])
+        if not assignment:
+            return False
+        name, annotation, expression = assignment.groups()
+        template, operands = self._split(parts[0] if len(parts) > 1 else expression)
+        if template == "$":
+            self._values[name] = operands[0]
+            return True
+        op, attributes = _operation(template)
+        if op == "get_attr" and attributes[5:] in self._module.children:
+            self._values[name], self._bodies[name] = name, attributes[5:]
+        elif op:
+            bodies = [self._bodies[value] for value in operands if value in self._bodies]
+            operands = tuple(value for value in operands if value not in self._bodies)
+            made = self._blank._replace(op=op, operands=operands, attributes=attributes)
+            self._add(made, name, annotation)
+            self._read_bodies(bodies)
+        return op is not None
+
+    def _add(self, op: Op, name: str, annotation: str | None) -> None:
+        self._values[name] = self._prefix + name
+        self._ops.append(_typed(op._replace(results=(self._prefix + name,)), annotation))
+
+    def _read_bodies(self, names: list[str]) -> None:
+        parent = len(self._ops) - 1
+        for region, name in enumerate(names):
+            blank = Op(None, self._blank.depth + 1, parent, region=region)
+            _Scope(self._ops, self._module.children[name], blank, f"{self._prefix}{name}.").read()
+
+
+def parse(text: str) -> list[Op]:
+    ops: list[Op] = []
+    _Scope(ops, _module_tree(text), Op(None, 0, None), "").read()
+    return ops
+
+
+def essential_attributes(op: Op) -> str:
+    return "" if op.op == "get_attr" else _INCIDENTAL.sub("", op.attributes)
+
+
+def shown_attributes(op: Op) -> str:
+    return op.attributes
+
+
+def name_of(op: Op) -> str:
+    """An input goes by the name of its value already."""
+    return op.attributes
+
+
+def is_counted(op: Op) -> bool:
+    """As `graph_op_count` counts."""
+    return op.depth == 0 and op.op not in (None, *SOURCE_OPS, *OUTPUT_OPS)
