@@ -20,6 +20,7 @@ _ADAPTERS = (
     ("structlog", "structlog_events"),
     ("paddle", "paddle.eager"),
     ("paddle.jit.sot", "paddle.sot"),
+    ("torch._dynamo", "torch.dynamo"),
 )
 
 _overrides: dict[str, str] = {}

@@ -2,6 +2,8 @@
 
 import json
 import os
+import re
+import socket
 import subprocess
 import sys
 import textwrap
@@ -18,6 +20,16 @@ def clean_environment(**variables):
     kept = {name: value for name, value in os.environ.items() if not name.startswith(_FOREIGN)}
     given = {name: str(value) for name, value in variables.items() if value is not None}
     return kept | given
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        return server.getsockname()[1]
+
+
+def without_noise(text):
+    """Times, thread ids and addresses differ between any two runs."""
+    return re.sub(r"\d{4} [\d:.]+ +\d+|[\d:]{8},\d+|0x[0-9a-f]+|\d{12,}|object_\d+", "", text)
 
 
 class Project:

@@ -1,4 +1,4 @@
--- The ops whose number the passes changed. It needs ir[passes].
+-- The ops whose number the passes changed. Except on torch, it needs ir[passes].
 --
 -- phrase: what a pass changed
 -- phrase: what did the passes change
@@ -16,6 +16,8 @@ FROM (
     FROM ops
     WHERE stage LIKE '%passes'
     GROUP BY run_id, run, rank, subgraph, program, op
+    -- A compile cache gives back only the result.
+    QUALIFY sum(ops_before) OVER (PARTITION BY run_id, rank, subgraph, program) > 0
 )
 WHERE ops_before != ops_after
 ORDER BY abs(ops_before - ops_after) DESC, run_id, subgraph, program, op

@@ -8,13 +8,12 @@ also returned by the time handlers run, so those that inspect the stack see no e
 import functools
 import logging
 import sys
-import weakref
 from collections.abc import Callable
 from types import FrameType
 from typing import Any
 
 from sotlog.core.errors import notify_once
-from sotlog.core.untraced import Untraced
+from sotlog.core.untraced import Untraced, WeakMarks
 from sotlog.recording.session import session
 
 
@@ -48,7 +47,7 @@ def _has_filtering_handler(logger: logging.Logger | None) -> bool:
 def install() -> None:
     original = logging.Filterer.filter
     # Those that a handler's filter may still drop or redact.
-    undecided: weakref.WeakSet[logging.LogRecord] = weakref.WeakSet()
+    undecided = WeakMarks()
 
     def filter_in_logger(logger: logging.Logger, record: logging.LogRecord) -> Any:
         verdict = original(logger, record)
@@ -61,7 +60,7 @@ def install() -> None:
 
     def filter_in_handler(handler: logging.Handler, record: logging.LogRecord) -> Any:
         verdict = original(handler, record)
-        if verdict and undecided and record in undecided:
+        if verdict and record in undecided:
             undecided.discard(record)
             _store(verdict, record)
         return verdict

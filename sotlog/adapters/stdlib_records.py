@@ -3,9 +3,9 @@
 import logging
 import os
 import threading
-import weakref
 from types import FrameType
 
+from sotlog.core.untraced import WeakMarks
 from sotlog.journal.format import Site
 from sotlog.recording.messages import expand_exception, percent_formatted
 from sotlog.recording.origins import origin_of
@@ -14,7 +14,7 @@ from sotlog.recording.recorder import recorder
 
 _BUILT_IN_ATTRIBUTES = {*vars(logging.LogRecord("", 0, "", 0, "", (), None)), "message", "asctime"}
 _LOGGING_GLOBALS = vars(logging)
-_stored: weakref.WeakSet[logging.LogRecord] = weakref.WeakSet()
+_stored = WeakMarks()
 
 
 def _site(record: logging.LogRecord, caller: FrameType) -> Site:
@@ -38,6 +38,8 @@ def store(record: logging.LogRecord, caller: FrameType) -> None:
             caller = caller.f_back
         # What structlog passes on has been recorded with its fields.
         if _is_relayed(record) or caller.f_code.co_name == "_proxy_to_logger":
+            return
+        if record.name == "torch.__trace":  # Its records are data, which the adapter reads.
             return
         _stored.add(record)
         attributes, fields = vars(record), {}

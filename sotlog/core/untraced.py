@@ -4,6 +4,7 @@ A JIT's frame hook skips sotlog's files, but would still translate whatever they
 a `repr`, a library function, a module being imported.
 """
 
+import weakref
 from collections.abc import Callable
 
 # Each function installs a frame hook and returns the previous one. None turns the hook off.
@@ -32,3 +33,20 @@ class Untraced:
                 set_hook(hook)
         finally:
             self._previous = []
+
+
+class WeakMarks:
+    """A weak set. The standard one runs Python code of its own, which would be traced."""
+
+    def __init__(self) -> None:
+        self._references: dict[int, weakref.ref[object]] = {}
+
+    def add(self, item: object) -> None:
+        key = id(item)
+        self._references[key] = weakref.ref(item, lambda _: self._references.pop(key, None))
+
+    def discard(self, item: object) -> None:
+        self._references.pop(id(item), None)
+
+    def __contains__(self, item: object) -> bool:
+        return id(item) in self._references

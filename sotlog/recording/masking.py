@@ -5,7 +5,7 @@ import json
 import os
 import re
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from sotlog.core.text import storable
 from sotlog.core.untraced import Untraced
@@ -170,6 +170,12 @@ class Masker:
         self._values = sorted({*self._values, *spellings}, key=len, reverse=True)
         self._value_outlines = [known.encode().translate(None, DIGITS) for known in self._values]
         self.forget_outlines()
+
+    def learn_named(self, variables: Mapping[str, object]) -> None:
+        """Guards quote the values of a frame's variables."""
+        for name, value in variables.items():
+            if type(value) is str and is_secret_name(name):
+                self.learn(value)
 
     def forget_outlines(self) -> None:
         self.harmless_outlines.clear()

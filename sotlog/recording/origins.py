@@ -9,6 +9,7 @@ from typing import NamedTuple
 from sotlog.recording.paths import stored_path
 
 _COMPREHENSION = re.compile(r"(?:\.<locals>)?\.<(?:listcomp|setcomp|dictcomp|genexpr)>")
+_CONTINUATION = re.compile(r"torch_dynamo_resume_in_([^.]*)_at_\d+")
 
 
 class Origin(NamedTuple):
@@ -20,6 +21,8 @@ class Origin(NamedTuple):
     @property
     def function(self) -> str:
         name = self.code.co_qualname
+        if "torch_dynamo_resume_in_" in name:
+            name = _CONTINUATION.sub(r"\1", name)
         return _COMPREHENSION.sub("", name) if name.endswith(">") else name
 
     @property

@@ -75,6 +75,10 @@ def after_subgraph(state: Any, tensors: Any, error: BaseException | None) -> Non
         _write_subgraph_calls(recording)
 
 
+def forget_outputs() -> None:
+    _producers.clear()
+
+
 def _write_subgraph_calls(recording: Recording) -> None:
     if len(_producers) > _MAX_TRACKED_OUTPUTS:
         for key, (tensor, _) in list(_producers.items()):

@@ -12,7 +12,7 @@ from sotlog.adapters.paddle.calls import sot_cache
 from sotlog.adapters.paddle.internals import EXECUTOR, module
 from sotlog.adapters.paddle.translation import Translation, begin_compile, current
 from sotlog.recording import origins
-from sotlog.recording.masking import is_secret_name, masker
+from sotlog.recording.masking import masker
 from sotlog.recording.recorder import recorder
 from sotlog.recording.session import session
 
@@ -30,9 +30,7 @@ def _watch_translation(cache: Any, frame: Any, /, **_: Any) -> Watch:
     if recording is None:
         return
     code = frame.f_code
-    for name, value in frame.f_locals.items():
-        if type(value) is str and is_secret_name(name):
-            masker.learn(value)
+    masker.learn_named(frame.f_locals)
     translation = Translation(recording, origins.start_of(code))
     begin_compile(translation, "bytecode", continuation=origins.is_generated(code))
     entry = cache.cache.get(code, [])

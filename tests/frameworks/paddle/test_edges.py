@@ -4,7 +4,7 @@ import textwrap
 
 import pytest
 
-from tests.frameworks.paddle.test_samples import without_noise
+from tests.harness import without_noise
 
 # Ten lines long, so a test's own first line is line 11.
 PRELUDE = """\

@@ -5,8 +5,8 @@ import shutil
 import pytest
 
 from tests.frameworks.paddle.test_edges import record
-from tests.frameworks.paddle.test_samples import SCRIPTS, without_noise
-from tests.harness import Project
+from tests.frameworks.paddle.test_samples import SCRIPTS
+from tests.harness import Project, without_noise
 
 EVERYTHING = "ir[passes,shapes],spans[2]"
 

@@ -1,7 +1,8 @@
 """Paddle's C++ log and its backward passes."""
 
 from tests.frameworks.paddle.test_edges import record
-from tests.frameworks.paddle.test_samples import SCRIPTS, without_noise
+from tests.frameworks.paddle.test_samples import SCRIPTS
+from tests.harness import without_noise
 
 MLP = str(SCRIPTS / "clean_mlp.py")
 NATIVE = "FROM logs WHERE source = 'native'"

@@ -8,16 +8,11 @@ from pathlib import Path
 import pytest
 
 import sotlog
-from tests.harness import Project
+from tests.harness import Project, without_noise
 
 SCRIPTS = Path(__file__).parent / "scripts"
 EXPECTED = json.loads((SCRIPTS / "expected.json").read_text())
 SOT_SCRIPTS = [name for name, seen in EXPECTED.items() if seen["translations"]]
-
-
-def without_noise(text):
-    """Times, thread ids and addresses differ between any two runs."""
-    return re.sub(r"\d{4} [\d:.]+ +\d+|[\d:]{8},\d+|0x[0-9a-f]+|\d{12,}|object_\d+", "", text)
 
 
 @pytest.fixture(scope="module")

@@ -1,0 +1,1 @@
+"""Parsers of the payloads in torch's structured trace."""

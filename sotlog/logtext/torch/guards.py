@@ -1,0 +1,137 @@
+"""Reads Dynamo's guards: the tree of a compile, and those that failed before a recompile."""
+
+import json
+import re
+from collections.abc import Container, Iterator
+from typing import NamedTuple
+
+_LEAF = re.compile(r"\+- [A-Z_]+: (.*)")
+_PLACE = re.compile(r"# ([^#]+?):(\d+) in ")
+_FAILURE = re.compile(r"!?[\d/]+/(\d+): (.*)")
+_TENSOR = re.compile(
+    r"tensor '(?P<tensor>.*)' (?P<what>[\w ]+) mismatch(?: at index (?P<index>\d+))?\. "
+    r"expected (?:requires_grad=)?(?P<expected>.*?)(?:, actual (?P<actual>.*?))?(?:\. Guard .*)?"
+)
+# From what mismatched to the cause, and the attribute that holds it.
+_TENSOR_PROPERTIES = {
+    "size": ("shape", "shape"),
+    "rank": ("shape", "ndim"),
+    "stride": ("shape", "stride()"),
+    "dtype": ("dtype", "dtype"),
+    "requires_grad": ("mode", "requires_grad"),
+    "dispatch key set": ("mode", "device"),
+}
+_DTYPES = {
+    "Float": "float32",
+    "Double": "float64",
+    "Half": "float16",
+    "Long": "int64",
+    "Int": "int32",
+    "Short": "int16",
+    "Char": "int8",
+    "Byte": "uint8",
+}
+_GLOBAL_STATE = re.compile(r"GLOBAL_STATE changed: (.*)")
+_IDENTITY = re.compile(
+    r"___check_(?:obj|type)_id\((.*?), \d+\)|expected type of '(.*)' to be|^(.*) is (?:not )?None$"
+)
+_SIZE = re.compile(r"[A-Za-z_][\w.]*(?:\[[^\]]*\][\w.]*)*?\.size\(\)\[\d+\]")
+_COMPARISON = re.compile(r"(.*?) == (.*)")
+_RANGE = re.compile(r"(?:-?[\d.]+ <=? )?([A-Za-z_][^ ]*)(?: (?:[<>]=?|!=) -?[\d.]+)?")
+_MEMBER = re.compile(r"\._(?:modules|parameters|buffers)\['(\w+)'\]")
+_GLOBAL = re.compile(r"\b[GL]\['(\w+)'\]")
+_STACK_SLOT = re.compile(r"___stack\d+")
+# Dynamo reports only the first guard that fails, and checks roughly in the reverse of this order.
+_NEAREST_FIRST = ("value", "shape", "dtype", "object", "mode", "other")
+
+
+class Guard(NamedTuple):
+    expression: str
+    # The end of a path: torch leaves out the beginning.
+    file: str | None
+    line: int | None
+
+
+class Failure(NamedTuple):
+    version: int
+    guard: Guard
+    cause: str
+    # What was checked, in Dynamo's spelling.
+    source: str | None = None
+    expected: str | None = None
+    actual: str | None = None
+
+    @property
+    def subject(self) -> str | None:
+        return self.source and readable(self.source)
+
+
+def readable(source: str) -> str:
+    """As the user would write it."""
+    text = _MEMBER.sub(r".\1", _GLOBAL.sub(r"\1", source)).replace(".size()[", ".shape[")
+    return _STACK_SLOT.sub("<result before the break>", text)
+
+
+def _guard(text: str) -> Guard:
+    expression, _, comment = text.partition("  # ")
+    place = _PLACE.search("# " + comment)
+    return Guard(expression.rstrip(), place and place[1], place and int(place[2]))
+
+
+def parse_guards(tree: str) -> Iterator[Guard]:
+    return map(_guard, _LEAF.findall(tree))
+
+
+def _tensor_failure(version: int, guard: Guard, found: re.Match[str]) -> Failure:
+    cause, attribute = _TENSOR_PROPERTIES.get(found["what"], ("other", found["what"]))
+    index = f"[{found['index']}]" if found["index"] else ""
+    expected, actual = found["expected"], found["actual"]
+    if cause == "dtype":
+        expected, actual = (_DTYPES.get(name, name.lower()) for name in (expected, actual or ""))
+    elif attribute == "requires_grad":
+        expected, actual = str(expected == "1"), str(expected != "1")
+    return Failure(version, guard, cause, f"{found['tensor']}.{attribute}{index}", expected, actual)
+
+
+def _failure(version: int, guard: Guard) -> Failure:
+    text = guard.expression
+    if found := _TENSOR.fullmatch(text):
+        return _tensor_failure(version, guard, found)
+    if found := _GLOBAL_STATE.match(text):
+        return Failure(version, guard, "mode", found[1].strip())
+    if found := _IDENTITY.search(text):
+        source = found[1] or found[2] or found[3]
+        return Failure(version, guard, "mode" if source.endswith(".training") else "object", source)
+    if found := _SIZE.search(text):
+        return Failure(version, guard, "shape", found[0])
+    if found := _COMPARISON.fullmatch(text):
+        source = found[1]
+        cause = "mode" if source.endswith(".training") else "value"
+        return Failure(
+            version, guard, "shape" if source.startswith("len(") else cause, *found.groups()
+        )
+    if found := _RANGE.fullmatch(text):
+        return Failure(version, guard, "value", found[1])
+    return Failure(version, guard, "other")
+
+
+def parse_failures(payload: str) -> list[Failure]:
+    """One for each earlier version. A single reason is bare text, and several are JSON."""
+    reasons = json.loads(payload) if payload.startswith("[") else [payload]
+    matches = filter(None, map(_FAILURE.match, reasons))
+    return [_failure(int(found[1]), _guard(found[2])) for found in matches]
+
+
+def real_cause(failures: list[Failure], earlier_causes: Container[str | None]) -> Failure:
+    """The failure that shows what is new.
+
+    One on a subject that caused an earlier recompile may only tell two old versions apart.
+    """
+    return min(
+        failures,
+        key=lambda failure: (
+            failure.subject in earlier_causes,
+            _NEAREST_FIRST.index(failure.cause),
+            -failure.version,
+        ),
+    )

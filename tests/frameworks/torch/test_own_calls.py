@@ -1,0 +1,205 @@
+"""sotlog's calls inside functions that torch.compile traces."""
+
+import json
+import re
+import textwrap
+
+import pytest
+
+pytestmark = pytest.mark.torch
+
+# Lines that end in `# log` are left out of the program that the graphs are compared with.
+MODEL = """
+    import dataclasses, sys, torch, sotlog
+    from torch._dynamo.utils import counters
+    log = sotlog.get_logger("train")
+
+    @dataclasses.dataclass
+    class Stats:
+        first: object
+        note: str
+
+    def helper(x, step):
+        log.info("helper %s", step, y=x, sizes=[x.shape[0], {"n": step}])  # log
+        return x.cos(), x.sin()
+
+    class Block(torch.nn.Module):
+        def __init__(self, name):
+            super().__init__()
+            self.linear, self.log = torch.nn.Linear(4, 4), log.bind(block=name)
+        def forward(self, x, step, tags):
+            self.log.debug("block", **tags)  # log
+            sotlog.get_logger("inner").bind(step=step).info("made", stats=Stats(x, "ok"))  # log
+            a, b = helper(self.linear(x), step)
+            return a + b
+
+    class Net(torch.nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.a, self.b = Block("a"), Block("b")
+        def forward(self, x, step, tags):
+            sotlog.step(step)  # log
+            h = self.b(self.a(x * 2, step, tags), step, tags)
+            log.v(1, "verbose {}", step)  # log
+            sotlog.emit("span", name="inside", duration_ms=1.5, fields=tags)  # log
+            return h.sum(), h.mean()
+
+    def backend(graph, inputs):
+        print(graph.code)
+        return graph.forward
+
+    torch.manual_seed(0)
+    net = torch.compile(Net(), backend=backend, fullgraph=sys.argv[1] == "full")
+    for step, rows in enumerate((2, 2, 3, 5)):
+        print(float(net(torch.ones(rows, 4), step, {"tag": f"t{step}"})[0].detach()))
+    print(counters["frames"], len(counters["graph_break"]))
+"""
+PRELUDE = """\
+import torch, sotlog
+log = sotlog.get_logger()
+x = torch.ones(2)
+"""
+
+
+def record(project, source, *arguments, **options):
+    result = project.record(PRELUDE + textwrap.dedent(source).lstrip("\n"), *arguments, **options)
+    assert "sotlog:" not in result.stderr
+    return result
+
+
+def logged(project, where="true"):
+    rows = project.tuples(f"SELECT message, fields FROM logs WHERE source = 'sotlog' AND {where}")
+    return [(message, json.loads(fields)) for message, fields in rows]
+
+
+@pytest.mark.parametrize("mode", ["full", "partial"])
+def test_every_call_is_delivered_and_no_graph_changes(project, mode):
+    on = project.record(MODEL, mode, SOTLOG_LEVEL=1)
+    assert "sotlog:" not in on.stderr
+    assert project.record(MODEL, mode, SOTLOG=None).stdout == on.stdout
+    assert project.record(re.sub(r".*# log\n", "", MODEL), mode, SOTLOG=None).stdout == on.stdout
+    for step, rows in enumerate((2, 2, 3, 5)):
+        tensor = {"shape": [rows, 4], "dtype": "float32"}
+        inner = [
+            ("made", {"step": step, "stats": {"first": tensor, "note": "ok"}}),
+            (f"helper {step}", {"y": tensor, "sizes": [rows, {"n": step}]}),
+        ]
+        assert logged(project, f"step = {step} AND call = {step} AND NOT traced") == [
+            *[("block", {"block": "a", "tag": f"t{step}"}), *inner],
+            *[("block", {"block": "b", "tag": f"t{step}"}), *inner],
+            (f"verbose {step}", {}),
+        ]
+    sql = "SELECT DISTINCT function, line FROM logs WHERE source = 'sotlog' ORDER BY line"
+    assert project.tuples(sql) == [
+        ("helper", 11),
+        ("Block.forward", 19),
+        ("Block.forward", 20),
+        ("Net.forward", 31),
+    ]
+    assert project.column("SELECT fields ->> 'tag' FROM spans WHERE name = 'inside'") == [
+        f"t{step}" for step in range(4)
+    ]
+
+
+def test_around_breaks_and_mutations(project):
+    record(
+        project,
+        """
+        class State:
+            count = 0
+        state, seen = State(), []
+        def callee(x):
+            log.info("before", count=state.count)
+            state.count += 1
+            seen.append(1)
+            log.info("after", count=state.count, seen=seen)
+            bound = log.bind(kept=True)
+            torch._dynamo.graph_break()
+            bound.info("resumed")
+            return x + 1
+        @torch.compile(backend="eager")
+        def f(x):
+            log.info("outer")
+            return callee(x * 2)
+        f(x), f(x)
+    """,
+    )
+    assert logged(project) == [
+        row
+        for n in (0, 1)
+        for row in (
+            ("outer", {}),
+            ("before", {"count": n}),
+            ("after", {"count": n + 1, "seen": [1] * (n + 1)}),
+            ("resumed", {"kept": True}),
+        )
+    ]
+    assert project.column("SELECT DISTINCT line FROM graph_breaks") == [13]
+
+
+def test_numbers_that_the_graph_computes(project):
+    record(
+        project,
+        """
+        @torch.compile(backend="aot_eager", fullgraph=True)
+        def f(x, rate):
+            y = x * rate
+            log.info("loss", loss=y.sum().item(), rate=rate, text=f"{y}")
+            log.info("later")
+            return y
+        for rate in (1.5, 2.5, 3.5):
+            f(x, rate)
+    """,
+    )
+    rows = logged(project)
+    assert [message for message, _ in rows] == ["loss", "later"] * 3
+    assert [(row["loss"], row["rate"]) for _, row in rows[::2]] == [(3, 1.5), (5, 2.5), (7, 3.5)]
+
+
+def test_bodies_of_higher_order_ops(project):
+    record(
+        project,
+        """
+        def branch(t):
+            log.info("branch")
+            return t.sin()
+        def saved(t):
+            log.info("checkpointed")
+            return t.cos()
+        @torch.compile(backend="aot_eager", fullgraph=True)
+        def f(x):
+            x = torch.utils.checkpoint.checkpoint(saved, x, use_reentrant=False)
+            return torch.cond(x.sum() > 0, branch, lambda t: t.cos(), (x,))
+        f(x), f(x), f(x)
+        class Exported(torch.nn.Module):
+            def forward(self, x):
+                log.info("exported", x=x)
+                return x + 1
+        torch.export.export(Exported(), (x,), strict=True)
+    """,
+    )
+    sql = "SELECT message, traced, count(*) FROM logs WHERE source = 'sotlog' GROUP BY ALL"
+    assert sorted(project.tuples(sql)) == [
+        ("branch", True, 1),
+        ("checkpointed", False, 3),
+        ("exported", True, 1),
+    ]
+
+
+def test_the_first_use_of_sotlog_may_be_inside(project):
+    source = """
+        import torch, sotlog
+        @torch.compile(backend="eager", fullgraph=True)
+        def f(x, n):
+            sotlog.step(n)
+            if not sotlog.enabled(3):
+                sotlog.get_logger().warning("hot", n=n)
+            return x + 1
+        for n in range(3):
+            f(torch.ones(2), n)
+    """
+    shown = "".join(f"[warning] hot n={n}\n" for n in range(3))
+    assert project.record(source, SOTLOG=None).stderr == shown
+    assert project.record(source).stderr == shown
+    assert project.column("SELECT step FROM logs") == [0, 1, 2]
+    assert project.column("SELECT status FROM compiles") == ["compiled"]
