@@ -20,6 +20,7 @@ _ADAPTERS = (
     ("structlog", "structlog_events"),
     ("paddle", "paddle.eager"),
     ("paddle.jit.sot", "paddle.sot"),
+    ("mindspore", "mindspore.jit"),
     ("torch._dynamo", "torch.dynamo"),
 )
 

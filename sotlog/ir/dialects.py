@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection
 from types import ModuleType
 from typing import NamedTuple
 
-from sotlog.ir import fx, pir
+from sotlog.ir import anf, fx, pir
 from sotlog.ir.model import Op
 
 
@@ -32,7 +32,7 @@ def _defined_by(module: ModuleType) -> Dialect:
     return Dialect._make(getattr(module, name) for name in names)
 
 
-DIALECTS = {"fx": _defined_by(fx), "pir": _defined_by(pir)}
+DIALECTS = {"anf": _defined_by(anf), "fx": _defined_by(fx), "pir": _defined_by(pir)}
 
 
 def fingerprint(ops: list[Op], dialect: Dialect) -> str:

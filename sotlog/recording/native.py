@@ -20,6 +20,14 @@ END = "end"
 # Set by `sotlog run`, which records whatever the relay shows.
 RECORDS_CONSOLE = "SOTLOG_CONSOLE"
 _UNBUFFERED = 2
+_PUNCH_HOLE_KEEPING_SIZE = 3
+
+
+def free_space(spool: int, end: int) -> None:
+    """Give back the disk space of what has been read, while the file is still being written."""
+    ctypes.CDLL(None).fallocate(
+        spool, _PUNCH_HOLE_KEEPING_SIZE, ctypes.c_int64(0), ctypes.c_int64(end)
+    )
 
 
 class Diversion:

@@ -4,7 +4,6 @@ Being a process of its own, it still reads the last lines when the program has c
 """
 
 import contextlib
-import ctypes
 import json
 import os
 import re
@@ -14,14 +13,13 @@ import time
 
 from sotlog import boot
 from sotlog.logtext.glog import Record, Splitter
-from sotlog.recording.native import END, MARK, RECORDS_CONSOLE
+from sotlog.recording.native import END, MARK, RECORDS_CONSOLE, free_space
 from sotlog.recording.recorder import Recording
 from sotlog.recording.session import session
 from sotlog.relay import rows
 
 _CHUNK = 1 << 20
 _POLL_S = 0.005
-_PUNCH_HOLE_KEEPING_SIZE = 3
 
 
 class _Relay:
@@ -79,7 +77,6 @@ def main(spool: int, lifeline: int, pid: int, always_printed: str) -> None:
     boot.start()
     assert session.run
     relay, lines = _Relay(Recording(session.run, pid), always_printed), rows.Lines()
-    free_space = ctypes.CDLL(None).fallocate
     offset, writer_is_gone = 0, False
     while True:
         data = os.pread(spool, _CHUNK, offset)
@@ -92,7 +89,7 @@ def main(spool: int, lifeline: int, pid: int, always_printed: str) -> None:
         if not data:
             break
         offset += len(data)
-        free_space(spool, _PUNCH_HOLE_KEEPING_SIZE, ctypes.c_int64(0), ctypes.c_int64(offset))
+        free_space(spool, offset)
     relay.flush()
     relay.finish()
 

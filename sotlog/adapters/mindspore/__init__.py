@@ -1,0 +1,1 @@
+"""Hooks on MindSpore's compilers. Checked against 2.10.0."""

@@ -1,0 +1,56 @@
+"""MindSpore's private modules, and what several hooks need from them."""
+
+import functools
+import importlib
+import inspect
+from types import CodeType
+from typing import Any
+
+from sotlog.adapters.compiler.user_code import OWN_FOLDER
+from sotlog.core.untraced import frame_hook_setters
+
+
+def module(name: str = "") -> Any:
+    return importlib.import_module(f"mindspore.{name}".rstrip("."))
+
+
+def context(name: str) -> Any:
+    """`get_context` would print deprecation warnings."""
+    native = module("_c_expression")
+    return native.MSContext.get_instance().get_param(getattr(native.ms_ctx_param, name))
+
+
+def set_context(name: str, value: object) -> None:
+    native = module("_c_expression")
+    native.MSContext.get_instance().set_param(getattr(native.ms_ctx_param, name), value)
+
+
+@functools.cache
+def hide_sotlog() -> None:
+    native = module("_c_expression")
+    native.pi_jit_set_context(skip_files=(OWN_FOLDER,))
+    enable, disable = native.jit_mode_pi_enable, native.jit_mode_pi_disable
+
+    def set_hook(was_on: object) -> object:
+        return enable() if was_on else disable()
+
+    frame_hook_setters.append(set_hook)
+
+
+def function_of(target: Any) -> Any:
+    """The Python function that runs when a cell, method or gradient function is called."""
+    if isinstance(target, module("nn").Cell):
+        target = target.construct
+    function = getattr(target, "__func__", None) if inspect.ismethod(target) else target
+    if not inspect.isfunction(function):
+        return None
+    function = inspect.unwrap(function)
+    if getattr(function, "__name__", None) == "after_grad":
+        closure = inspect.getclosurevars(function).nonlocals
+        return function_of(closure.get("fn", closure.get("fn_"))) or function
+    return function if inspect.isfunction(function) else None
+
+
+def code_of(target: Any) -> CodeType | None:
+    function = function_of(target)
+    return function and function.__code__  # type: ignore[no-any-return]

@@ -1,0 +1,160 @@
+"""Reads MindSpore's C++ log: stores it, shows what is due, and hands it to the other hooks."""
+
+import contextlib
+import logging
+import os
+import threading
+from collections.abc import Callable
+from typing import Any
+
+from sotlog.adapters.hooks import contained, surround
+from sotlog.adapters.mindspore import passes
+from sotlog.adapters.mindspore.glog import TOKENS_VARIABLE, Glog
+from sotlog.adapters.mindspore.internals import module
+from sotlog.adapters.mindspore.rows import decoded, show, store
+from sotlog.adapters.mindspore.standby import Standby
+from sotlog.core.untraced import Untraced
+from sotlog.logtext.mindspore.records import Record, split
+from sotlog.recording.recorder import recorder
+from sotlog.recording.session import position, session
+
+_TOKENS = "graph_break,guard,recompiles,trace_source"
+
+# Each gets the new records.
+listeners: list[Callable[[list[Record]], None]] = []
+
+
+class NativeLog:
+    def __init__(self) -> None:
+        self.glog = Glog()
+        self._standby: Standby | None = None
+        self._lock = threading.RLock()
+        self._mutes = 0
+        self._step = session.step
+        self._has_tokens = False
+
+    def stand_by(self) -> Standby:
+        """From now on, the last records survive a crash."""
+        if self._standby is None:
+            with Untraced():
+                self._standby = Standby(self.glog.file, self.glog.verbosity)
+        return self._standby
+
+    def ask_for_bytecode_reports(self) -> None:
+        """There is no way to take that back."""
+        chosen = os.environ.get(TOKENS_VARIABLE)
+        verbosity = self.glog.verbosity
+        if chosen and chosen not in verbosity.tokens:
+            self.glog.verbosity = verbosity._replace(tokens=f"{verbosity.tokens},{chosen}")
+            self.stand_by().describe(self.glog.verbosity)
+        if self._has_tokens:
+            return
+        self._has_tokens = True
+        os.putenv(TOKENS_VARIABLE, _TOKENS)
+        try:
+            module("_c_expression").update_pijit_default_config()
+        finally:
+            os.unsetenv(TOKENS_VARIABLE) if chosen is None else os.putenv(TOKENS_VARIABLE, chosen)
+
+    def mute(self) -> None:
+        with self._lock:
+            self.read()
+            self._mutes += 1
+            if self._mutes == 1:
+                self.stand_by().note_muted(True)
+                with_passes = passes.are_wanted()
+                self.glog.mute(with_timings=with_passes)
+                if with_passes:
+                    passes.save_stages(self.stand_by().scratch)
+
+    def unmute(self) -> None:
+        with self._lock:
+            try:
+                if self._mutes == 1:
+                    self.glog.unmute()
+                    passes.stop_saving_stages()
+                self.read()
+            finally:
+                self._mutes = max(self._mutes - 1, 0)
+                if not self._mutes:
+                    self.stand_by().note_muted(False)
+
+    def read_if_muted(self) -> None:
+        if self._mutes:
+            self.read()
+
+    def read(self) -> None:
+        with self._lock:
+            # The step is known only if it was the same all along.
+            step, self._step = self._step, session.step
+            if data := self.glog.read():
+                with Untraced():
+                    self._pass_on(list(split(decoded(data))), step if step == self._step else None)
+
+    def _pass_on(self, records: list[Record], step: int | None) -> None:
+        verbosity = self.glog.verbosity
+        if self._mutes:
+            show(records, verbosity)
+        if not session.run:
+            return
+        is_everything = session.collects("native")
+        kept = [record for record in records if is_everything or verbosity.writes(record)]
+        # Listeners come first, because they learn the secrets that a record may quote.
+        for listener in listeners:
+            with contained("reading MindSpore's log"):
+                listener(records)
+        if kept and (recording := recorder.active()):
+            store(recording, kept, step, *position.get())
+
+    def close(self) -> None:
+        if self._standby:
+            self._standby.dismiss()
+            self._standby = None
+
+    def leave_parent(self) -> None:
+        self.glog.leave_parent()
+        passes.stop_saving_stages()
+        if self._standby:
+            self._standby.abandon()
+
+
+current: NativeLog | None = None
+_is_possible = False
+
+
+def opened() -> NativeLog | None:
+    """A forked child gets its own when it first calls compiled code."""
+    global current
+    if current is None and _is_possible:
+        with Untraced():
+            current = NativeLog()
+    return current
+
+
+def install() -> None:
+    global current, _is_possible
+    current, _is_possible = NativeLog(), True
+    session.on_end.append(_finish)
+    os.register_at_fork(after_in_child=_leave_parent)
+    surround(logging.Logger, "makeRecord", _before_python_record, lambda *_: None)
+
+
+def _before_python_record(*_: Any, **__: Any) -> None:
+    """What was held back comes first, on the console and in the run."""
+    if current:
+        current.read_if_muted()
+
+
+def _finish() -> None:
+    if current:
+        with contained("reading MindSpore's log"):
+            current.read()
+            current.close()
+
+
+def _leave_parent() -> None:
+    global current
+    inherited, current = current, None
+    if inherited:
+        with contextlib.suppress(OSError):
+            inherited.leave_parent()

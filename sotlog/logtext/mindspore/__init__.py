@@ -1,0 +1,1 @@
+"""Parsers of what MindSpore prints. Checked against 2.10."""

@@ -1,0 +1,139 @@
+"""Gathers the records of bytecode capture into one account per compile."""
+
+import re
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from sotlog.logtext.mindspore.breaks import Break, parse_break
+from sotlog.logtext.mindspore.records import Record
+
+_FUNCTION = re.compile(r"""Trace func (start|end): '(.*)' 0x\w+ at "(.*):(-?\d+)\"""")
+_SOURCE = "[trace_source] Trace source: "
+_SAVED = re.compile(r"Save compiled func graph\(.*?\) phase\((.*)\)!", re.S)
+_ERROR = re.compile(r"got an unexpected (?:c\+\+|python) error \[(.*)\]", re.S)
+_GENERATED_PREFIX = re.compile(r"^(?:\d+[IRB]\.|<compile\[\d+\]>)+")
+
+
+class CodeName(NamedTuple):
+    name: str
+    file: str
+    # The first line. Generated code has -1.
+    line: int
+
+    @property
+    def source_name(self) -> str:
+        """`1I.48B.f` resumes `f` after a break."""
+        return _GENERATED_PREFIX.sub("", self.name)
+
+
+@dataclass
+class Frame:
+    code: CodeName
+    caller: "Frame | None" = None
+    # Where the caller was when it made the call.
+    called_at: int | None = None
+    # The latest line that was traced.
+    line: int | None = None
+    # Whether the break is inside it.
+    is_broken: bool = False
+
+
+@dataclass
+class Capture:
+    root: Frame
+    started_ns: int
+    ended_ns: int
+    # The text about the guard that failed, if it is a recompile.
+    failure: str | None
+    # The calls that were traced into, in order.
+    calls: list[Frame] = field(default_factory=list)
+    stop: Break | None = None
+    # What could not be evaluated, just before the break.
+    stop_detail: str | None = None
+    stopped_in_loop: bool = False
+    error: str | None = None
+    # The executor's key of each graph.
+    phases: list[str] = field(default_factory=list)
+    guards: str = ""
+    # The warnings and timings that came with it.
+    notes: list[Record] = field(default_factory=list)
+
+
+class Reader:
+    """Needs the tokens graph_break, guard, recompiles and trace_source, and PIPELINE's info."""
+
+    def __init__(self) -> None:
+        self.capture: Capture | None = None
+        # The innermost frame being traced.
+        self.frame: Frame | None = None
+        self._failure: str | None = None
+        # The frames that were entered last at each depth. A break is logged once they have ended.
+        self._deepest: list[Frame] = []
+
+    def feed(self, record: Record) -> Capture | None:
+        """Returns the capture that this record ends."""
+        body, capture = record.body, self.capture
+        if record.function == "DoByteCode":
+            if self.frame and body.startswith(_SOURCE):
+                self.frame.line = max(int(body.rpartition(":")[2]), 0) or self.frame.line
+        elif record.function == "TraceRun" and (found := _FUNCTION.search(body)):
+            if found[1] == "start":
+                self._enter(CodeName(found[2], found[3], int(found[4])), record)
+            elif self.frame:
+                self.frame = self.frame.caller
+        elif record.function == "CollectFailGuard":
+            self._failure = self._failure or body
+        elif capture:
+            return self._add(capture, record)
+        return None
+
+    def end(self, time_ns: int) -> Capture | None:
+        """Also for a compile that an exception cut short."""
+        capture, self.capture, self.frame = self.capture, None, None
+        if capture:
+            capture.ended_ns = time_ns
+        return capture
+
+    def stop_at(self, stop: Break) -> None:
+        if self.capture:
+            self.capture.stop = stop
+            for frame, (_, line) in zip(self._deepest, stop.stack, strict=False):
+                frame.is_broken, frame.line = True, line if line > 0 else frame.line
+
+    def _enter(self, code: CodeName, record: Record) -> None:
+        caller = self.frame
+        self.frame = frame = Frame(code, caller, caller.line if caller else None)
+        if caller and self.capture:
+            self.capture.calls.append(frame)
+            self._deepest[self._depth_of(caller) + 1 :] = [frame]
+            return
+        self._deepest = [frame]
+        if self.capture:  # It traces again, as after a break in a loop.
+            self.capture.root, self.capture.calls = frame, []
+            self.capture.stop = self.capture.stop_detail = None
+        else:
+            self.capture = Capture(frame, record.time_ns, record.time_ns, self._failure)
+            self._failure = None
+
+    def _depth_of(self, frame: Frame) -> int:
+        return next(depth for depth, known in enumerate(self._deepest) if known is frame)
+
+    def _add(self, capture: Capture, record: Record) -> Capture | None:
+        body = record.body
+        if record.function == "JitCompile" and "generated guard at" in body:
+            capture.guards = body.partition("generated guard at")[2].partition("\n")[2]
+            return self.end(record.time_ns)
+        if record.level == "ERROR" and (error := _ERROR.match(body)):
+            capture.error = error[1]
+            return self.end(record.time_ns)
+        if record.function == "SaveCompiledGraph" and (saved := _SAVED.match(body)):
+            capture.phases.append(saved[1])
+        elif record.function == "StopTraceAt" and (stop := parse_break(body)):
+            self.stop_at(stop)
+        elif "Eval failed reason: " in body and not capture.stop:
+            capture.stop_detail = body.partition("Eval failed reason: ")[2]
+        elif body.startswith("\n===> graph break after loop unrolling"):
+            capture.stopped_in_loop = True
+        elif record.level not in ("DEBUG", "INFO"):
+            capture.notes.append(record)
+        return None
