@@ -35,7 +35,7 @@ lint: $(VENV)/.dev
 docs: $(VENV)/.dev
 	"$(BIN)/python" docs/generate.py
 
-bench: $(VENV)/.bench
+bench: $(VENV)/.bench $(VENV)-torch/.ready $(VENV)-mindspore/.ready
 	"$(BIN)/python" -m benchmarks $(ONLY)
 
 clean:

@@ -1,5 +1,6 @@
 """`python -m benchmarks [GROUP...]` prints each target beside its peer."""
 
+import functools
 import os
 import platform
 import sys
@@ -12,7 +13,9 @@ from sotlog.cli.formats import text_table
 
 GROUPS = {
     "logging": logging_calls.rows,
-    "paddle": overhead.rows,
+    "paddle": functools.partial(overhead.rows, [overhead.PADDLE]),
+    "torch": functools.partial(overhead.rows, [overhead.TORCH]),
+    "mindspore": functools.partial(overhead.rows, overhead.MINDSPORE),
     "startup": footprint.startup_rows,
     "memory": footprint.memory_rows,
     "size": footprint.size_rows,

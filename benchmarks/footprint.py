@@ -67,7 +67,7 @@ def size_rows(folder: Path) -> Iterator[Row]:
               FROM '{logs}/tables/*/logs.parquet') TO '{folder}/logs.json'""")
     as_json = (folder / "logs.json").stat().st_size
     yield _smaller("size, 500,000 log calls", size_of(logs), "JSON lines", as_json)
-    command = [sys.executable, str(WORKLOADS / "training.py"), str(_TRAINING_STEPS)]
+    command = [sys.executable, str(WORKLOADS / "paddle_training.py"), str(_TRAINING_STEPS)]
     printed = run(command, folder, SOTLOG="1", SOTLOG_DIR="paddle", SOT_LOG_LEVEL="2")
     run([sys.executable, "-m", "sotlog", "runs", "--store", "paddle"], folder)
     stored = size_of(folder / "paddle")

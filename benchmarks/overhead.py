@@ -1,4 +1,4 @@
-"""What recording adds to a Paddle training step and to a compile."""
+"""What recording adds to a training step and to a compile, on each framework."""
 
 import contextlib
 import json
@@ -9,15 +9,49 @@ import subprocess
 import sys
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 from benchmarks.measure import WORKLOADS, Row, environment
 
-_MODES = {
-    "off": {},
-    "sotlog": {"SOTLOG": "1"},
-    "SOT_COLLECT_INFO": {"SOT_COLLECT_INFO": "subgraph_info[details],breakgraph_reason"},
-    "SOT_LOG_LEVEL=3": {"SOT_LOG_LEVEL": "3"},
-}
+
+class Setup(NamedTuple):
+    name: str
+    framework: str
+    variables: dict[str, str]
+    # The variables that switch on each of the framework's own recorders.
+    peers: dict[str, dict[str, str]]
+
+    @property
+    def python(self) -> str:
+        """The Makefile gives the other frameworks environments beside this one."""
+        is_here = self.framework == "paddle"
+        return sys.executable if is_here else f"{sys.prefix}-{self.framework}/bin/python"
+
+
+PADDLE = Setup(
+    "Paddle",
+    "paddle",
+    {},
+    {
+        "SOT_COLLECT_INFO": {"SOT_COLLECT_INFO": "subgraph_info[details],breakgraph_reason"},
+        "SOT_LOG_LEVEL=3": {"SOT_LOG_LEVEL": "3"},
+    },
+)
+TORCH = Setup(
+    "torch",
+    "torch",
+    {"TORCHINDUCTOR_CACHE_DIR": "cache"},
+    {"TORCH_TRACE": {"TORCH_TRACE": "trace"}},
+)
+MINDSPORE = [
+    Setup(
+        f"MindSpore {mode}",
+        "mindspore",
+        {"CAPTURE_MODE": mode},
+        {"MS_DEV_SAVE_GRAPHS=1": {"MS_DEV_SAVE_GRAPHS": "1", "MS_DEV_SAVE_GRAPHS_PATH": "graphs"}},
+    )
+    for mode in ("bytecode", "ast")
+]
 # Two processes of one mode differ by a percent or two, so each mode gets several.
 _PROCESSES = 6
 _STEP_TURNS, _STEPS_PER_TURN = 30, 10
@@ -28,17 +62,22 @@ _WARM_UP_STEPS = 40
 
 class _Trainer:
     def __init__(
-        self, folder: Path, variables: dict[str, str], stack: contextlib.ExitStack
+        self, folder: Path, setup: Setup, variables: dict[str, str], stack: contextlib.ExitStack
     ) -> None:
         reading, writing = os.pipe()
         self._answers = stack.enter_context(open(reading))  # noqa: SIM115
         output = stack.enter_context((folder / "output.txt").open("a"))
-        command = [sys.executable, str(WORKLOADS / "training.py"), "serve", str(writing)]
+        command = [
+            setup.python,
+            str(WORKLOADS / f"{setup.framework}_training.py"),
+            "serve",
+            str(writing),
+        ]
         self._process = stack.enter_context(
             subprocess.Popen(
                 command,
                 cwd=folder,
-                env=environment(**variables),
+                env=environment(**setup.variables, **variables),
                 stdin=subprocess.PIPE,
                 stdout=output,
                 stderr=output,
@@ -70,23 +109,33 @@ def _summary(turns: list[dict[str, float]], mode: str) -> tuple[float, float]:
     return statistics.median(turn[mode] for turn in turns), added * 100
 
 
-def rows(folder: Path) -> Iterator[Row]:
-    steps, compiles = [], []
-    for _ in range(_PROCESSES):
-        with contextlib.ExitStack() as stack:
-            trainers = {mode: _Trainer(folder, given, stack) for mode, given in _MODES.items()}
-            _turns(trainers, 1, _WARM_UP_STEPS, compiling=False)
-            steps += _turns(trainers, _STEP_TURNS, _STEPS_PER_TURN, compiling=False)
-            compiles += _turns(trainers, _COMPILE_TURNS, 1, compiling=True)
-    for what, turns, most in (("training step", steps, 2), ("step that compiles", compiles, 5)):
-        (off, _), (ours, added) = _summary(turns, "off"), _summary(turns, "sotlog")
-        shown = f"{ours:,.2f} ms"
-        yield Row(
-            what, shown, f"off {off:,.2f} ms", f"{added:+.1f}%", f"at most +{most}%", added <= most
-        )
-        for peer in list(_MODES)[2:]:
-            theirs, they_add = _summary(turns, peer)
-            is_target = turns is steps and peer == "SOT_COLLECT_INFO"
-            target = ("at most a tenth", added <= they_add / 10) if is_target else ()
-            result = f"{added:+.1f}% against {they_add:+.1f}%"
-            yield Row("  the same", shown, f"{peer} {theirs:,.2f} ms", result, *target)
+def _rows(setup: Setup, turns: list[dict[str, float]], *, compiling: bool) -> Iterator[Row]:
+    (off, _), (ours, added) = _summary(turns, "off"), _summary(turns, "sotlog")
+    what = f"{setup.name}, " + ("a step that compiles" if compiling else "a training step")
+    shown, most = f"{ours:,.2f} ms", 5 if compiling else 2
+    target = () if compiling and setup is TORCH else (f"at most +{most}%", added <= most)
+    yield Row(what, shown, f"off {off:,.2f} ms", f"{added:+.1f}%", *target)
+    for peer in setup.peers:
+        theirs, they_add = _summary(turns, peer)
+        target = {
+            ("SOT_COLLECT_INFO", False): ("at most a tenth", added <= they_add / 10),
+            ("TORCH_TRACE", True): ("no more", added <= they_add),
+        }.get((peer, compiling), ())
+        result = f"{added:+.1f}% against {they_add:+.1f}%"
+        yield Row("  the same", shown, f"{peer} {theirs:,.2f} ms", result, *target)
+
+
+def rows(setups: list[Setup], folder: Path) -> Iterator[Row]:
+    for setup in setups:
+        modes = {"off": {}, "sotlog": {"SOTLOG": "1"}, **setup.peers}
+        steps, compiles = [], []
+        for _ in range(_PROCESSES):
+            with contextlib.ExitStack() as stack:
+                trainers = {
+                    mode: _Trainer(folder, setup, given, stack) for mode, given in modes.items()
+                }
+                _turns(trainers, 1, _WARM_UP_STEPS, compiling=False)
+                steps += _turns(trainers, _STEP_TURNS, _STEPS_PER_TURN, compiling=False)
+                compiles += _turns(trainers, _COMPILE_TURNS, 1, compiling=True)
+        yield from _rows(setup, steps, compiling=False)
+        yield from _rows(setup, compiles, compiling=True)

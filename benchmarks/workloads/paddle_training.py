@@ -1,15 +1,8 @@
-"""Trains a small model with one graph break. Argument: the number of steps, or "serve".
-
-Serving, it runs as many steps as each line of stdin says, and writes their times to a descriptor.
-The line "forget" empties the compile cache.
-"""
-
-import json
-import sys
-import time
+"""Trains a small model with one graph break."""
 
 import paddle
 import paddle.nn.functional as F
+from serving import serve
 
 
 class Net(paddle.nn.Layer):
@@ -40,25 +33,9 @@ def step():
 
 
 def forget():
-    """Makes the next step compile again."""
     from paddle.jit.sot.opcode_translator.executor.executor_cache import OpcodeExecutorCache
 
     OpcodeExecutorCache().clear()
 
 
-def timed_step():
-    started = time.perf_counter()
-    step()
-    return (time.perf_counter() - started) * 1e3
-
-
-if sys.argv[1] == "serve":
-    with open(int(sys.argv[2]), "w") as answers:
-        for line in sys.stdin:
-            if line.startswith("forget"):
-                forget()
-                continue
-            print(json.dumps([timed_step() for _ in range(int(line))]), file=answers, flush=True)
-else:
-    for _ in range(int(sys.argv[1])):
-        step()
+serve(step, forget)
