@@ -15,7 +15,7 @@ from sotlog.recording.session import session
 from sotlog.recording.shutdown import Ending, end_recording, end_with_worker, watch_exit_status
 
 # Each adapter is installed once the module on the left has been imported.
-_ADAPTERS = (
+ADAPTERS = (
     ("logging", "stdlib_logging"),
     ("structlog", "structlog_events"),
     ("paddle", "paddle.eager"),
@@ -124,7 +124,7 @@ def _install() -> None:
     # Registered before the program's own exit handlers, so it runs after them.
     atexit.register(_never_raise, end_recording)
     watch_exit_status()
-    for trigger, adapter in _ADAPTERS:
+    for trigger, adapter in ADAPTERS:
         install_after_import(trigger, adapter)
 
 

@@ -62,6 +62,13 @@ class Store:
         with self._reading() as (selection, database):
             return overview(database([selection.one(os.fspath(run))]))
 
+    def tree(self, run: PathLike = "latest", rank: int | None = None) -> dict[str, Any]:
+        """A rank's functions with their compiles, calls, breaks and subgraphs, and the reasons."""
+        from sotlog.analysis.tree import tree
+
+        with self._reading() as (selection, database):
+            return tree(database([selection.one(os.fspath(run))]), rank)
+
     def diff(self, a: PathLike = "latest~1", b: PathLike | None = None) -> dict[str, Any]:
         """What `sotlog diff --format json` prints.
 

@@ -22,6 +22,9 @@ Before = Callable[..., Any]
 # Takes that, the result and the error.
 After = Callable[[Any, Any, BaseException | None], None]
 
+# For `sotlog doctor`.
+attached: set[str] = set()
+
 
 @contextlib.contextmanager
 def contained(what: str) -> Iterator[None]:
@@ -42,6 +45,7 @@ def surround(owner: Any, name: str, before: Before, after: After, *, always: boo
     what = f"the hook on {owner.__name__}.{name}"
     with contained(what):
         setattr(owner, name, surrounded(getattr(owner, name), before, after, what, always))
+        attached.add(f"{owner.__name__}.{name}")
 
 
 def as_steps(watcher: Callable[..., Watch]) -> tuple[Before, After]:

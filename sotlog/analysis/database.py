@@ -16,6 +16,8 @@ from sotlog.core.text import storable
 from sotlog.storage.engine import connect, file_pattern, identifier, literal, struct_of, typed
 from sotlog.storage.runs import OpenRun
 
+Row = dict[str, Any]
+
 _STORED = re.compile(r"\bstored\.(\w+)")
 _READS_CATALOG = re.compile(r"information_schema|duckdb_|sqlite_|pg_|\bshow\b|\bquery\w*\s*\(")
 
@@ -67,7 +69,7 @@ class Database:
             self._prepare(sql)
             return self._connection.sql(sql)
 
-    def rows(self, sql: str) -> list[dict[str, Any]]:
+    def rows(self, sql: str) -> list[Row]:
         with sql_errors():
             self._prepare(sql)
             result = self._connection.execute(sql)

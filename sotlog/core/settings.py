@@ -77,13 +77,20 @@ VARIABLES: dict[str, tuple[str, Callable[[str], Any]]] = {
 }
 
 
-def read_settings(environ: Mapping[str, str]) -> Settings:
-    """Parse the variables. A bad value is reported on stderr and leaves the default."""
-    values = {}
+def parse_settings(environ: Mapping[str, str]) -> tuple[Settings, list[str]]:
+    """Also returns what is wrong with each bad value, which leaves the default."""
+    values, problems = {}, []
     for field, (variable, parse) in VARIABLES.items():
         if text := environ.get(variable, "").strip():
             try:
                 values[field] = parse(text)
             except ValueError as valid:
-                notify_once(f"ignoring {variable}={text!r}. Valid values: {valid}.")
-    return Settings(**values)
+                problems.append(f"ignoring {variable}={text!r}. Valid values: {valid}.")
+    return Settings(**values), problems
+
+
+def read_settings(environ: Mapping[str, str]) -> Settings:
+    settings, problems = parse_settings(environ)
+    for problem in problems:
+        notify_once(problem)
+    return settings

@@ -41,6 +41,7 @@ def two_runs(tmp_path_factory):
     [
         (["runs"], "abd2"),
         (["show"], "x.item()"),
+        (["show", "--tree"], "subgraph g: 12 ops"),
         (["queries"], "top subgraphs by opnum"),
         (["schema"], "graph_breaks"),
         (["schema", "subgraphs"], "fingerprint"),

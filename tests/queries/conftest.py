@@ -73,6 +73,16 @@ def emit_small_run():
     for compile_id, place, terms in ((0, encode, "a"), (1, head, "a\nb"), (2, head, "c")):
         emit("guard_set", compile_id=compile_id, function=place["function"], expressions=terms)
     emit("guard", compile_id=2, function="head", expression="a", failed=True)
+    for compile_id, name, parent, duration_ms in (
+        (0, "trace", "all", 30),
+        (0, "lower", "all", 60),
+        (0, "all", None, 100),
+        (1, "trace", "all", 50),
+    ):
+        emit("phase", compile_id=compile_id, name=name, parent=parent, duration_ms=duration_ms)
+    emit("cache_lookup", function="encode", cache="graphs", hit=True, duration_ms=2)
+    for _ in range(2):
+        emit("cache_lookup", function="head", cache="graphs", hit=False, reason="It is empty.")
     emit("grad_node", graph="b", node=0, name="SqrtGrad", file="loss.py", line=4)
     finite = {"graph": "b", "nan_count": 0, "inf_count": 0}
     emit("gradient", **finite, node=0, name="SqrtGrad", norm=2)

@@ -72,7 +72,7 @@ def test_phrases_about_any_table(recorded):
     ]
     assert recorded.tuples("how many graph breaks are there?") == [("small", 3)]
     assert list(recorded.rows("count subgraphs by call")[0]) == ["run", "call", "count"]
-    assert recorded.tuples("count cache lookups") == [("small", 0)]
+    assert recorded.tuples("count unknown events") == [("small", 0)]
     assert recorded.tuples("count runs by status") == [("finished", 2)]
     assert [row["duration_ms"] for row in recorded.rows("top spans by time")] == [11, 5, 3]
     assert recorded.tuples("count breaks by rank", "ranks")[0][:3] == ("ranks", 2, 4)

@@ -20,6 +20,7 @@ MODULES = {
     "diff": "diff",
     "ir": "ir",
     "rebuild": "runs",
+    "doctor": "doctor",
 }
 # Everything after the first argument of these belongs to another program.
 PASS_THROUGH = ("run",)

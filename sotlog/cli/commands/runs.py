@@ -7,6 +7,7 @@ from sotlog.cli import formats
 from sotlog.cli.formats import Format, readable_text, without_empty_columns
 from sotlog.cli.options import RUN_HELP, FormatOption, Help, StoreOption
 from sotlog.cli.table import record_lines
+from sotlog.cli.tree_text import write_tree
 from sotlog.core.text import counted
 from sotlog.store import Store
 
@@ -33,10 +34,15 @@ def runs(*, store: StoreOption = None, format: FormatOption = Format.TABLE) -> N
 def show(
     run: Annotated[str, Help(RUN_HELP)] = "latest",
     *,
+    tree: Annotated[bool, Help("Print each function's compiles, calls and subgraphs.")] = False,
+    rank: Annotated[int | None, Help("The rank of the tree. Default: the lowest.", "N")] = None,
     store: StoreOption = None,
     format: FormatOption = Format.TABLE,
 ) -> None:
     """Show what matters in one run."""
+    if tree or rank is not None:
+        write_tree(Store(store).tree(run, rank), format)
+        return
     overview = Store(store).show(run)
     if format in (Format.TABLE, Format.MD):
         formats.write_lines(_overview_lines(overview, as_markdown=format is Format.MD))

@@ -67,8 +67,9 @@ def test_counts(samples, name):
 def test_recording_changes_nothing(samples, name):
     on, off = samples.outputs[name], run_sample(samples, name, SOTLOG=None, TRUTH_OUT="off.json")
     assert (on.stdout, without_noise(on.stderr)) == (off.stdout, without_noise(off.stderr))
-    seen = [(samples.folder / f"{side}.json").read_text() for side in (name, "off")]
-    assert seen[0] == seen[1]
+    if name != "failure":  # It writes no counters.
+        seen = [(samples.folder / f"{side}.json").read_text() for side in (name, "off")]
+        assert seen[0] == seen[1]
 
 
 def test_parsed_ops_agree_with_torchs_count(samples):
