@@ -35,12 +35,23 @@ _TYPE_NOISE = re.compile(
     r"|elements_use_flags=\{.*?\}\}|sequence_nodes=.*)"
 )
 _TENSOR = re.compile(r"(?:Ref\[)?Tensor\[\w+\]\]?, \(([^()]*)\)")
-_INCIDENTAL = ("input_names", "output_names", "instance_name", "IsFeatureMap", "side_effect")
-_ADDRESS = re.compile(r"\b0x[0-9a-f]{6,}|(?<=_)\d{12,}")
+_INCIDENTAL = (
+    *("input_names", "output_names", "instance_name", "IsFeatureMap", "side_effect"),
+    # The compile cache leaves these behind, and so do earlier compiles.
+    *("is_load:", "primitive_function:", "abstract_adaptation_processed:"),
+)
+_ADDRESS = re.compile(r"0x[0-9a-f]{6,}|(?<=_)\d{12,}")
+# The cache also turns these words into numbers.
+_ENUMS = {
+    'format: "NCHW"': "format: I64(0)",
+    'format: "NHWC"': "format: I64(1)",
+    'format: "NCDHW"': "format: I64(14)",
+}
 
 
 def _type(printed: str) -> str:
-    return _TYPE_NOISE.sub("", printed.strip().removeprefix("<").removesuffix(">"))
+    bare = printed.strip().removeprefix("<").removesuffix(">")
+    return _TYPE_NOISE.sub("", bare).replace("Negligible(Tensor)", "Tensor")
 
 
 def _typed(op: Op, printed: str) -> Op:
@@ -140,7 +151,8 @@ def _attributes_without(op: Op, names: tuple[str, ...]) -> list[str]:
 
 
 def essential_attributes(op: Op) -> str:
-    return _ADDRESS.sub("", ", ".join(sorted(_attributes_without(op, ("name:", *_INCIDENTAL)))))
+    items = _attributes_without(op, ("name:", *_INCIDENTAL))
+    return _ADDRESS.sub("", ", ".join(sorted(_ENUMS.get(item, item) for item in items)))
 
 
 def shown_attributes(op: Op) -> str:

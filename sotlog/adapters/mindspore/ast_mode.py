@@ -170,11 +170,12 @@ def _watch_compile(
     record_settings(recording, jit_config or {})
     is_method = owner is not None or "self" in function.__code__.co_varnames[:1]
     arguments = _named_arguments(function, is_method, args, kwargs)
-    masker.learn_named(arguments)
     code = function.__code__
     compile = Compile(recording, Origin(code, code.co_firstlineno))
     compile.begin("mindspore", "ast")
     signature = _signature(executor, owner, arguments)
+    for subject, fact in signature.items():
+        masker.concealed(subject, fact.value)  # It learns those that the graph may quote.
     earlier = _signatures.setdefault((id(getattr(compiled, "__code__", code)), id(code), code), [])
     if earlier:
         with contained("finding the cause of a recompile"):

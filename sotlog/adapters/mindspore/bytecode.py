@@ -136,3 +136,4 @@ def _finish() -> None:
 def _leave_parent() -> None:
     global _reader, _compile
     _reader, _compile = Reader(), None
+    states.leave_parent()

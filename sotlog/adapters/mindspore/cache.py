@@ -27,12 +27,14 @@ from sotlog.recording.recorder import recorder
 from sotlog.recording.session import session
 
 _NOTES = ".compile-caches"
+# A reason, and the files that it blames.
+_Verdict = tuple[str | None, list[str] | None]
 
 # Entries are numbered in the order of a process's look-ups.
 _entry_numbers = itertools.count()
 _dependencies: list[str] = []
 # Why the first graph missed. MindSpore judges the files once per process.
-_first_miss: tuple[str | None, list[str] | None] = None, None
+_first_miss: _Verdict = None, None
 _key_before: str | None = None
 
 
@@ -92,28 +94,33 @@ def _write_note(entry: Path, note: dict[str, Any]) -> None:
         _note_path(entry).write_text(json.dumps(note))
 
 
-def _explained(
-    reason: str, old: dict[str, Any], new: dict[str, Any]
-) -> tuple[str, list[str] | None]:
+def _changed_files(old: dict[str, Any], new: dict[str, Any]) -> list[str]:
+    names = sorted({*old["files"], *new["files"]})
+    return [name for name in names if old["files"].get(name) != new["files"].get(name)]
+
+
+def _explained(reason: str, old: dict[str, Any], new: dict[str, Any]) -> _Verdict:
     # A run that was not recorded may have written the cache since.
     if reason != SOURCE_CHANGED or not old or old["key"] != _key_before:
         return reason, None
-    names = sorted({*old["files"], *new["files"]})
-    changed = [name for name in names if old["files"].get(name) != new["files"].get(name)]
-    return (
-        (f"Changed since the cache was written: {', '.join(changed)}.", changed)
-        if changed
-        else (reason, None)
-    )
+    if changed := _changed_files(old, new):
+        return f"Changed since the cache was written: {', '.join(changed)}.", changed
+    return reason, None
 
 
-def _doubt(old: dict[str, Any], new: dict[str, Any]) -> str | None:
-    if old.get("written_ns") != new["written_ns"] or old["arguments"] == new["arguments"]:
-        return None
+def _doubt(old: dict[str, Any], new: dict[str, Any]) -> _Verdict:
+    if not old or old["written_ns"] != new["written_ns"]:
+        return None, None
+    # The first miss after an edit renews the one hash, and so makes every other entry look valid.
+    if changed := _changed_files(old, new):
+        edited = ", ".join(changed)
+        return f"The cached graph is older than a change to {edited}, so it may be wrong.", changed
+    if old["arguments"] == new["arguments"]:
+        return None, None
     return (
         f"The cached graph was compiled with the arguments [{old['arguments']}], and these are "
         f"[{new['arguments']}]. MindSpore compares only source files, so results may be wrong."
-    )
+    ), None
 
 
 def record_lookup(compile: Compile, records: Iterable[Record], started_ns: int) -> bool:
@@ -125,7 +132,7 @@ def record_lookup(compile: Compile, records: Iterable[Record], started_ns: int) 
     entry = _folder() / f"compile_cache_{next(_entry_numbers)}.mindir"
     old, new = _read_note(entry), _describe(entry)
     if lookup.hit:
-        reason, changed = old and _doubt(old, new), None
+        reason, changed = _doubt(old, new)
         if reason:
             place = compile.start.file, compile.start.line, compile.start.function
             recorder.log(Site("recorder", None, "warning", None, *place), reason, {})
@@ -138,7 +145,7 @@ def record_lookup(compile: Compile, records: Iterable[Record], started_ns: int) 
     compile.event(
         "cache_lookup",
         hit=lookup.hit,
-        reason=reason or None,
+        reason=reason,
         key=new["key"],
         cache="graph_cache",
         function=compile.start.function,

@@ -70,7 +70,12 @@ class Capturing(Compile):
         reason = stop.reason
         if capture.stop_detail and stop.native_type == "StopTraceFunc_Trace_Fail":
             reason = f"{reason}: {first_sentence(capture.stop_detail)}"
-        stack = list(map(self.origin_of, [capture.root, *inner]))
+        elif capture.refused and stop.native_type == "StopTraceFunc_Type_Unsupported":
+            reason = "{}: {} is in the module {}, which MindSpore does not trace".format(
+                reason, *capture.refused
+            )
+        frames = (capture.root, *inner)
+        stack = [self.origin_of(frame)._replace(line=frame.broke_at) for frame in frames]
         return Cause(stack, stop.category, reason, stop.native_type)
 
     def _fallback(

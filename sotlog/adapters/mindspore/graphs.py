@@ -2,11 +2,10 @@
 
 import itertools
 
-from sotlog.adapters.compiler.compiles import Compile, record_print
+from sotlog.adapters.compiler.compiles import Compile
 from sotlog.adapters.mindspore import passes
 from sotlog.adapters.mindspore.internals import module
-from sotlog.logtext.mindspore.prints import entry_of, with_paths
-from sotlog.recording.paths import stored_path
+from sotlog.logtext.mindspore.prints import entry_of
 
 # MindSpore's own names, such as `9_1_0R.<compile[0]>score_79`, cannot be typed into a shell.
 names: dict[str, str] = {}
@@ -25,6 +24,5 @@ def record_graph(compile: Compile, phase: str) -> None:
     name = names[phase] = f"GRAPH_{next(_numbers)}"
     compile.event("subgraph", name=name, **compile.start.columns())
     if text := _printed(phase):
-        text, entry = with_paths(text, stored_path), entry_of(text)
-        record_print(compile.recording, name, "captured", "anf", text, native_name=entry)
-        passes.record_stages(compile, name, entry)
+        passes.record_stage(compile, name, "captured", text)
+        passes.record_stages(compile, name, entry_of(text))

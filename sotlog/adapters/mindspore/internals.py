@@ -3,11 +3,15 @@
 import functools
 import importlib
 import inspect
+from collections.abc import Callable
 from types import CodeType
 from typing import Any
 
 from sotlog.adapters.compiler.user_code import OWN_FOLDER
 from sotlog.core.untraced import frame_hook_setters
+
+# Called when code under bytecode capture hands over to sotlog. They must not raise.
+on_leaving_trace: list[Callable[[], None]] = []
 
 
 def module(name: str = "") -> Any:
@@ -32,7 +36,13 @@ def hide_sotlog() -> None:
     enable, disable = native.jit_mode_pi_enable, native.jit_mode_pi_disable
 
     def set_hook(was_on: object) -> object:
-        return enable() if was_on else disable()
+        if was_on:
+            return enable()
+        was_on = disable()
+        if was_on:
+            for listener in on_leaving_trace:
+                listener()
+        return was_on
 
     frame_hook_setters.append(set_hook)
 

@@ -1,7 +1,15 @@
 """Installs the hooks on MindSpore's compilers and its log."""
 
 from sotlog.adapters.hooks import contained
-from sotlog.adapters.mindspore import ast_mode, blind_spots, bytecode, cache, logs, parsed
+from sotlog.adapters.mindspore import (
+    ast_mode,
+    blind_spots,
+    bytecode,
+    cache,
+    logs,
+    parsed,
+    python_log,
+)
 from sotlog.adapters.mindspore.internals import hide_sotlog, module
 from sotlog.recording.recorder import recorder
 
@@ -13,6 +21,7 @@ def install() -> None:
     for install_part in (
         hide_sotlog,
         logs.install,
+        python_log.install,
         bytecode.install,
         parsed.install,
         ast_mode.install,

@@ -1,24 +1,24 @@
 """Reads MindSpore's C++ log: stores it, shows what is due, and hands it to the other hooks."""
 
 import contextlib
-import logging
 import os
 import threading
 from collections.abc import Callable
-from typing import Any
 
-from sotlog.adapters.hooks import contained, surround
+from sotlog.adapters.hooks import contained
 from sotlog.adapters.mindspore import passes
 from sotlog.adapters.mindspore.glog import TOKENS_VARIABLE, Glog
-from sotlog.adapters.mindspore.internals import module
+from sotlog.adapters.mindspore.internals import module, on_leaving_trace
 from sotlog.adapters.mindspore.rows import decoded, show, store
 from sotlog.adapters.mindspore.standby import Standby
+from sotlog.adapters.mindspore.streams import BeforeWrites
 from sotlog.core.untraced import Untraced
 from sotlog.logtext.mindspore.records import Record, split
 from sotlog.recording.recorder import recorder
 from sotlog.recording.session import position, session
 
 _TOKENS = "graph_break,guard,recompiles,trace_source"
+_READING = "reading MindSpore's log"
 
 # Each gets the new records.
 listeners: list[Callable[[list[Record]], None]] = []
@@ -32,6 +32,8 @@ class NativeLog:
         self._mutes = 0
         self._step = session.step
         self._has_tokens = False
+        self._is_reading = False
+        self._before_writes = BeforeWrites(self.catch_up)
 
     def stand_by(self) -> Standby:
         """From now on, the last records survive a crash."""
@@ -64,6 +66,7 @@ class NativeLog:
                 self.stand_by().note_muted(True)
                 with_passes = passes.are_wanted()
                 self.glog.mute(with_timings=with_passes)
+                self._before_writes.start()
                 if with_passes:
                     passes.save_stages(self.stand_by().scratch)
 
@@ -72,6 +75,7 @@ class NativeLog:
             try:
                 if self._mutes == 1:
                     self.glog.unmute()
+                    self._before_writes.stop()
                     passes.stop_saving_stages()
                 self.read()
             finally:
@@ -79,17 +83,30 @@ class NativeLog:
                 if not self._mutes:
                     self.stand_by().note_muted(False)
 
-    def read_if_muted(self) -> None:
-        if self._mutes:
-            self.read()
+    def catch_up(self) -> None:
+        """What was held back comes first. It never waits, as the caller may hold a lock too."""
+        if self._mutes and self._lock.acquire(blocking=False):
+            try:
+                self.read()
+            except Exception as error:
+                recorder.report_failure(_READING, error)
+            finally:
+                self._lock.release()
 
     def read(self) -> None:
         with self._lock:
+            if self._is_reading:  # Newer records would overtake those in hand.
+                return
             # The step is known only if it was the same all along.
             step, self._step = self._step, session.step
-            if data := self.glog.read():
+            if not (data := self.glog.read()):
+                return
+            self._is_reading = True
+            try:
                 with Untraced():
                     self._pass_on(list(split(decoded(data))), step if step == self._step else None)
+            finally:
+                self._is_reading = False
 
     def _pass_on(self, records: list[Record], step: int | None) -> None:
         verbosity = self.glog.verbosity
@@ -101,7 +118,7 @@ class NativeLog:
         kept = [record for record in records if is_everything or verbosity.writes(record)]
         # Listeners come first, because they learn the secrets that a record may quote.
         for listener in listeners:
-            with contained("reading MindSpore's log"):
+            with contained(_READING):
                 listener(records)
         if kept and (recording := recorder.active()):
             store(recording, kept, step, *position.get())
@@ -113,6 +130,7 @@ class NativeLog:
 
     def leave_parent(self) -> None:
         self.glog.leave_parent()
+        self._before_writes.stop()
         passes.stop_saving_stages()
         if self._standby:
             self._standby.abandon()
@@ -136,18 +154,18 @@ def install() -> None:
     current, _is_possible = NativeLog(), True
     session.on_end.append(_finish)
     os.register_at_fork(after_in_child=_leave_parent)
-    surround(logging.Logger, "makeRecord", _before_python_record, lambda *_: None)
+    on_leaving_trace.append(_catch_up)
 
 
-def _before_python_record(*_: Any, **__: Any) -> None:
-    """What was held back comes first, on the console and in the run."""
+def _catch_up() -> None:
+    """A log call in generated code has its place only once that code's compile has been read."""
     if current:
-        current.read_if_muted()
+        current.catch_up()
 
 
 def _finish() -> None:
     if current:
-        with contained("reading MindSpore's log"):
+        with contained(_READING):
             current.read()
             current.close()
 

@@ -5,6 +5,7 @@ no result. MindSpore can run no Python on each call without a break or a new op.
 """
 
 import ast
+import contextvars
 import functools
 import inspect
 from collections.abc import Callable
@@ -20,16 +21,23 @@ from sotlog.recording.session import session
 from sotlog.recording.values import described, tensor_description, without_tensors
 
 _UNAVAILABLE = "<unavailable in compiled code>"
+# What MindSpore makes of an integer that does not fit 64 bits.
+_OVERFLOWED = -(2**63)
 # The keys that were put into MindSpore's table of conversions.
 _converted: list[Any] = []
 # Bytecode capture has just met a sotlog call, which is delivered even if an equal one was.
 _is_new_call = False
+# That of the AST compile in progress. MindSpore evaluates branches in threads of its own.
+_context: contextvars.Context | None = None
 
 
 def install() -> None:
     hide_sotlog()
     parsing = module("graph._parse")
     surround(parsing, "can_constant_fold", _before_traced_call, lambda *_: None, always=True)
+    native = module("_c_expression")
+    for executor in (native.JitExecutor_, native.GraphExecutor_):
+        surround(executor, "compile", _before_compile, _after_compile, always=True)
     original = parsing.Parser.__init__
 
     @functools.wraps(original)
@@ -40,6 +48,17 @@ def install() -> None:
         original(parser, fn, *args)
 
     parsing.Parser.__init__ = __init__
+
+
+def _before_compile(*_: Any) -> list[contextvars.Context | None]:
+    global _context
+    outer, _context = _context, contextvars.copy_context()
+    return [outer]
+
+
+def _after_compile(outer: list[contextvars.Context | None], *_: Any) -> None:
+    global _context
+    [_context] = outer
 
 
 def _function_of(target: Any) -> Any:
@@ -82,7 +101,8 @@ def _primitive_type() -> Any:
         def __infer__(self, args: Any, kwargs: Any) -> dict[str, Any]:
             result = None
             with Untraced(), contained("a sotlog call in a compiled function"):
-                result = self.call(_known(**args), _known(**kwargs))
+                context = contextvars.copy_context() if _context is None else _context.copy()
+                result = context.run(self.call, _known(**args), _known(**kwargs))
             return {"dtype": None, "shape": None, "value": result}
 
     return SotlogCall
@@ -100,6 +120,8 @@ def _known(value: Any, dtype: Any, shape: Any, **_: Any) -> Any:
         if isinstance(value, dict):
             return dict(zip(value, known, strict=True))
         return known if isinstance(value, list) else tuple(known)
+    if type(value) is int and value == _OVERFLOWED:
+        return _UNAVAILABLE
     if value is not None or dtype is None:
         return value
     if hasattr(dtype, "element_type"):

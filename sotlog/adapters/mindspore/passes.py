@@ -9,9 +9,10 @@ from pathlib import Path
 
 from sotlog.adapters.compiler.compiles import Compile, record_print
 from sotlog.adapters.mindspore.internals import context, set_context
-from sotlog.logtext.mindspore.prints import entry_of, stages_by_graph, with_paths
+from sotlog.logtext.mindspore.prints import as_stored, entry_of, stages_by_graph
 from sotlog.logtext.mindspore.records import Record
 from sotlog.logtext.mindspore.timings import parse_timings
+from sotlog.recording.masking import masker
 from sotlog.recording.paths import stored_path
 from sotlog.recording.session import session
 
@@ -58,6 +59,11 @@ def _new_files(folder: str) -> list[Path]:
     return [file for file in unread if file.stat().st_mtime_ns >= _STARTED_NS]
 
 
+def record_stage(compile: Compile, subgraph: str, stage: str, printed: str) -> None:
+    text = as_stored(printed, stored_path, masker.mask)
+    record_print(compile.recording, subgraph, stage, "anf", text, native_name=entry_of(text))
+
+
 def record_stages(compile: Compile, subgraph: str, entry: str | None) -> None:
     folder = _scratch or _users_folder()
     if not are_wanted() or folder is None:
@@ -68,9 +74,7 @@ def record_stages(compile: Compile, subgraph: str, entry: str | None) -> None:
         is_wanted = "execute" in stages and entry_of(read(stages["execute"])) == entry
         for stage, file in stages.items():
             if is_wanted:
-                text = with_paths(read(file), stored_path)
-                name = entry_of(text)
-                record_print(compile.recording, subgraph, stage, "anf", text, native_name=name)
+                record_stage(compile, subgraph, stage, read(file))
             if folder == _scratch:
                 file.unlink()
         if is_wanted:

@@ -5,7 +5,8 @@ from collections.abc import Iterable
 
 from sotlog.journal.format import Site, Stamp
 from sotlog.logtext.mindspore.console import Verbosity
-from sotlog.logtext.mindspore.records import Record, without_values
+from sotlog.logtext.mindspore.records import Record
+from sotlog.logtext.mindspore.values import without_values
 from sotlog.recording.recorder import Recording
 
 

@@ -10,6 +10,7 @@ from sotlog.recording.recorder import recorder
 
 # By id: the piece, and its latest row.
 _pieces: dict[int, tuple[CodeType, dict[str, object]]] = {}
+_inherited: dict[int, tuple[CodeType, dict[str, object]]] = {}
 
 
 def state_of(code: CodeType) -> dict[str, Any]:
@@ -33,7 +34,8 @@ def record_tree(code: CodeType, compile_id: int | None, parent: str | None = Non
         "subgraph": graphs.names.get(version.get("phase_")),
     }
     # Read only at the end, because reading it prints all the guards.
-    calls = version.get("call_count_") if compile_id is None else None
+    is_final = compile_id is None and id(code) not in _inherited
+    calls = version.get("call_count_") if is_final else None
     _pieces[id(code)] = code, row
     if row != before or calls is not None:
         recorder.event("function_state", **row, calls=calls, compile_id=compile_id)
@@ -51,5 +53,11 @@ def record_final_counts() -> None:
     _pieces.clear()
 
 
+def leave_parent() -> None:
+    """The counts so far are the parent's to report, and they would be part of the child's too."""
+    _inherited.update(_pieces)
+    _pieces.clear()
+
+
 def is_known(code: CodeType) -> bool:
-    return id(code) in _pieces
+    return id(code) in _pieces or id(code) in _inherited

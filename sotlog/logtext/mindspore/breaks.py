@@ -3,6 +3,8 @@
 import re
 from typing import NamedTuple
 
+from sotlog.logtext.mindspore.values import without_values
+
 _PLACE = re.compile(r"^(?:Graph break at: )?In file (.+):(-?\d+)$", re.MULTILINE)
 _REASON = re.compile(r"^Reason: (.*)", re.MULTILINE)
 _ADDRESS = re.compile(r"(?: at )?0x[0-9a-f]{6,}")
@@ -76,5 +78,5 @@ def parse_break(text: str) -> Break | None:
 
 def first_sentence(message: str) -> str:
     """Of an error's message, without what differs between runs."""
-    line = _ADDRESS.sub("", message.strip().partition("\n")[0])
+    line = _ADDRESS.sub("", without_values(message).strip().partition("\n")[0])
     return re.split(r"(?<=\.) (?=[A-Z])", line, maxsplit=1)[0]

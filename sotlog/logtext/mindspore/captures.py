@@ -11,6 +11,7 @@ _FUNCTION = re.compile(r"""Trace func (start|end): '(.*)' 0x\w+ at "(.*):(-?\d+)
 _SOURCE = "[trace_source] Trace source: "
 _SAVED = re.compile(r"Save compiled func graph\(.*?\) phase\((.*)\)!", re.S)
 _ERROR = re.compile(r"got an unexpected (?:c\+\+|python) error \[(.*)\]", re.S)
+_REFUSED = re.compile(r"func <function (\S+) at \w+> is forbidden to analyze, module is (\w+)")
 _GENERATED_PREFIX = re.compile(r"^(?:\d+[IRB]\.|<compile\[\d+\]>)+")
 
 
@@ -36,6 +37,8 @@ class Frame:
     line: int | None = None
     # Whether the break is inside it.
     is_broken: bool = False
+    # Its line at the break. The tracer may go on a little after that.
+    broke_at: int | None = None
 
 
 @dataclass
@@ -50,6 +53,8 @@ class Capture:
     stop: Break | None = None
     # What could not be evaluated, just before the break.
     stop_detail: str | None = None
+    # The Python function and its module, if the break is a call that MindSpore may not enter.
+    refused: tuple[str, str] | None = None
     stopped_in_loop: bool = False
     error: str | None = None
     # The executor's key of each graph.
@@ -69,12 +74,17 @@ class Reader:
         self._failure: str | None = None
         # The frames that were entered last at each depth. A break is logged once they have ended.
         self._deepest: list[Frame] = []
+        self._calls_before_stop = 0
+        # What the latest line has reported, for a break that may follow.
+        self._detail: str | None = None
+        self._refused: tuple[str, str] | None = None
 
     def feed(self, record: Record) -> Capture | None:
         """Returns the capture that this record ends."""
         body, capture = record.body, self.capture
         if record.function == "DoByteCode":
             if self.frame and body.startswith(_SOURCE):
+                self._detail = self._refused = None
                 self.frame.line = max(int(body.rpartition(":")[2]), 0) or self.frame.line
         elif record.function == "TraceRun" and (found := _FUNCTION.search(body)):
             if found[1] == "start":
@@ -92,13 +102,19 @@ class Reader:
         capture, self.capture, self.frame = self.capture, None, None
         if capture:
             capture.ended_ns = time_ns
+            if capture.stop:
+                del capture.calls[self._calls_before_stop :]
         return capture
 
     def stop_at(self, stop: Break) -> None:
-        if self.capture:
-            self.capture.stop = stop
+        """Of several breaks in one trace, MindSpore acts on the last."""
+        if capture := self.capture:
+            capture.stop, capture.stop_detail, capture.refused = stop, self._detail, self._refused
+            self._calls_before_stop = len(capture.calls)
+            for frame in capture.calls:
+                frame.is_broken = False
             for frame, (_, line) in zip(self._deepest, stop.stack, strict=False):
-                frame.is_broken, frame.line = True, line if line > 0 else frame.line
+                frame.is_broken, frame.broke_at = True, line if line > 0 else frame.line
 
     def _enter(self, code: CodeName, record: Record) -> None:
         caller = self.frame
@@ -110,7 +126,7 @@ class Reader:
         self._deepest = [frame]
         if self.capture:  # It traces again, as after a break in a loop.
             self.capture.root, self.capture.calls = frame, []
-            self.capture.stop = self.capture.stop_detail = None
+            self.capture.stop = None
         else:
             self.capture = Capture(frame, record.time_ns, record.time_ns, self._failure)
             self._failure = None
@@ -130,8 +146,11 @@ class Reader:
             capture.phases.append(saved[1])
         elif record.function == "StopTraceAt" and (stop := parse_break(body)):
             self.stop_at(stop)
-        elif "Eval failed reason: " in body and not capture.stop:
-            capture.stop_detail = body.partition("Eval failed reason: ")[2]
+        elif record.function == "KeyFinderSkipModule":
+            refused = _REFUSED.match(body)
+            self._refused = (refused[1], refused[2]) if refused else None
+        elif "Eval failed reason: " in body:
+            self._detail = body.partition("Eval failed reason: ")[2]
         elif body.startswith("\n===> graph break after loop unrolling"):
             capture.stopped_in_loop = True
         elif record.level not in ("DEBUG", "INFO"):

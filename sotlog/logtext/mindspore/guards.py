@@ -173,8 +173,12 @@ def parse_failure(text: str, names: Names) -> Failure | None:
         return Failure(expected[0], None) if expected else None
     subject = _subject(checked[1], names)
     actual = {fact.subject: fact for fact in _facts_of_value(subject, given[3])}
-    if given[1] == "float" and subject in actual:  # A guard prints six decimals.
-        actual[subject] = actual[subject]._replace(value=given[2])
+    # The guard that is made of the new value has only six decimals, and empty strings.
+    if given[1] in ("float", "str") and subject in actual:
+        exact = repr(given[2]) if given[1] == "str" else given[2]
+        actual[subject] = actual[subject]._replace(value=exact)
+    elif _STRING.search(given[3]):
+        return Failure(expected[0], None)
     if actual.keys().isdisjoint(fact.subject for fact in expected):
         return Failure(Fact(subject, "object", "", is_shown=False), None)
     differing = (fact for fact in expected if actual.get(fact.subject) != fact)
@@ -197,6 +201,6 @@ def nearest_failure(
         return len(set(old).symmetric_difference(new))
 
     changed = differences(min(reversed(earlier), key=distance), new) if earlier else []
-    if logged and (not changed or logged.expected in (item.expected for item in changed)):
+    if logged and logged.actual and logged.expected in (item.expected for item in changed):
         return logged
-    return changed[0] if changed else None
+    return changed[0] if changed else logged

@@ -5,10 +5,13 @@ from collections.abc import Callable, Iterable
 from pathlib import PurePath
 from typing import TypeVar
 
+from sotlog.logtext.mindspore.values import with_hashed_values
+
 File = TypeVar("File", bound=PurePath)
 
 _ENTRY = re.compile(r"^# ?IR entry *: @(.*)", re.MULTILINE)
 _PATH = re.compile(r"(?<=# In file )[^:\n]+(?=:\d)")
+_DICTIONARY = re.compile(r"\{'.*")
 _NAME = re.compile(r"(?:\d+_(\w+?)|(graph_before_compile)|(graph_build)_\d+)_(\d+)\.ir")
 
 
@@ -17,8 +20,10 @@ def entry_of(text: str) -> str | None:
     return found and found[1].strip()
 
 
-def with_paths(text: str, rewrite: Callable[[str], str]) -> str:
-    return _PATH.sub(lambda found: rewrite(found[0]), text)
+def as_stored(text: str, stored_path: Callable[[str], str], mask: Callable[[str], str]) -> str:
+    """`mask` gets each dictionary, whose strings have no quotes and so would pass for names."""
+    text = _DICTIONARY.sub(lambda found: mask(found[0]), with_hashed_values(text))
+    return _PATH.sub(lambda found: stored_path(found[0]), text)
 
 
 def stages_by_graph(files: Iterable[File]) -> list[dict[str, File]]:

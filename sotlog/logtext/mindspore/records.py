@@ -11,14 +11,6 @@ _HEADER = re.compile(
     r"(\d{4}-\d\d-\d\d-\d\d:\d\d:\d\d\.\d+\.\d*) \[([^\]\n]*):(\d+)\] (?:([^\s\[\]]+)\] )?",
     re.MULTILINE,
 )
-_PRIVATE_VALUES = (
-    # The `repr` of what failed a guard.
-    re.compile(r"(?<=\nv\.s\.\n)[\w.]+\(0x\w+\): (?P<value>.*?)(?= == \{|\nGuard check|\Z)", re.S),
-    re.compile(r"\bvalue=\s*(?P<value>\[.*?\])\)", re.S),
-    re.compile(r"strVal_:(?P<value>.*?)\}\(type:", re.S),
-    re.compile(r"value=String:(?P<value>.*?)\}(?= +inputs=|\s*\Z)", re.S),
-    re.compile(r"const:\(str\)(?P<value>[^\n]*)\)"),
-)
 
 
 class Record(NamedTuple):
@@ -54,15 +46,3 @@ def split(text: str) -> Iterator[Record]:
         level, module, pid, clock, file, line, function = header.groups()
         body, printed = text[header.end() : end].rstrip(), text[header.start() : end]
         yield Record(level, module, int(pid), clock, file, int(line), function, body, printed)
-
-
-def without_values(body: str) -> str:
-    """Without the contents of tensors and strings, which are the program's data."""
-
-    def elided(found: re.Match[str]) -> str:
-        start, end = (at - found.start() for at in found.span("value"))
-        return f"{found[0][:start]}...{found[0][end:]}"
-
-    for pattern in _PRIVATE_VALUES:
-        body = pattern.sub(elided, body)
-    return body
