@@ -108,7 +108,8 @@ def _after_graph(state: Any, result: Any, error: BaseException | None) -> None:
 
 def _value_facts(value: Any) -> Signature | None:
     mindspore = module()
-    if isinstance(value, mindspore.Tensor):
+    # With `dynamic=1`, a bare C++ tensor stands for all of its sizes.
+    if isinstance(value, module("_c_expression").TensorPy):
         shape = Fact("shape", str(list(value.shape)))
         found = {"dtype": Fact("dtype", dtype_name(value.dtype)), "shape": shape}
         is_parameter = isinstance(value, mindspore.Parameter)

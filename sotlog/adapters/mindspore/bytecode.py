@@ -9,7 +9,7 @@ from sotlog.adapters.compiler.calls import enter_call, leave_call
 from sotlog.adapters.hooks import contained, surround
 from sotlog.adapters.mindspore import blind_spots, codes, logs, states
 from sotlog.adapters.mindspore.captures import Capturing
-from sotlog.adapters.mindspore.internals import code_of, module
+from sotlog.adapters.mindspore.internals import code_of, is_jitted_by_ast, module
 from sotlog.adapters.mindspore.settings import record_settings
 from sotlog.core.untraced import Untraced
 from sotlog.logtext.mindspore.breaks import parse_break
@@ -89,6 +89,9 @@ def _before_traced_call(target: Any) -> None:
     # So that a crash leaves the start of this compile, and all of those before it.
     if logs.current and _compile is None:
         logs.current.read()
+    if logs.current and code and is_jitted_by_ast(target):
+        logs.current.read()
+        _reader.add_parsed_call(codes.name_of(code))
 
 
 def traced_line() -> Origin | None:

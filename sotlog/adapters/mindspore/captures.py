@@ -6,7 +6,7 @@ from types import CodeType
 from sotlog.adapters.compiler.causes import Cause
 from sotlog.adapters.compiler.compiles import Compile
 from sotlog.adapters.compiler.user_code import is_user_file
-from sotlog.adapters.mindspore import cache, codes, graphs, guards, passes, states
+from sotlog.adapters.mindspore import cache, codes, graphs, guards, parsed, passes, states
 from sotlog.logtext.mindspore.breaks import first_sentence
 from sotlog.logtext.mindspore.captures import Capture, Frame
 from sotlog.recording import origins
@@ -105,7 +105,7 @@ class Capturing(Compile):
         """The frames of MindSpore's own layers and of comprehensions are passed over."""
         if is_user_file(self.start.code.co_filename):
             record_source(self.recording, self.start.code)
-        depths = {id(capture.root): 0}
+        depths, functions = {id(capture.root): 0}, parsed.take()
         for frame in capture.calls:
             if not is_user_file(frame.code.file) or frame.code.name in _COMPREHENSIONS:
                 continue
@@ -116,11 +116,16 @@ class Capturing(Compile):
             depths[id(frame)] = depths[id(caller)] + 1
             callee = self.origin_of(frame)
             record_source(self.recording, callee.code)
+            # A break on the line of a parsed call may be inside it, or beside it.
+            is_unsure = frame.is_parsed and caller.is_broken and caller.broke_at == below.called_at
+            inlined = None if is_unsure else not frame.is_broken
             self.event(
                 "inline",
                 **self.origin_of(caller)._replace(line=below.called_at).columns(),
                 callee=callee.function,
                 depth=depths[id(frame)],
-                inlined=not frame.is_broken,
+                inlined=inlined,
                 reason=cause.reason if cause and frame.is_broken else None,
             )
+            if frame.is_parsed:
+                parsed.Inlines(self, functions, inlined).follow(callee.code, depths[id(frame)] + 1)

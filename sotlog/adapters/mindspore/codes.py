@@ -16,7 +16,7 @@ _known: dict[CodeName, CodeType] = {}
 _latest_sources: dict[tuple[str, str], CodeType] = {}
 
 
-def _name_of(code: CodeType) -> CodeName:
+def name_of(code: CodeType) -> CodeName:
     return CodeName(code.co_name, code.co_filename, code.co_firstlineno)
 
 
@@ -25,19 +25,19 @@ def inner_codes(code: CodeType) -> list[CodeType]:
 
 
 def learn(code: CodeType) -> None:
-    if _known.get(name := _name_of(code)) is not code:
+    if _known.get(name := name_of(code)) is not code:
         _known[name] = code
         for inner in inner_codes(code):
             learn(inner)
 
 
 def is_generated(code: CodeType) -> bool:
-    return _name_of(code).source_name != code.co_name
+    return name_of(code).source_name != code.co_name
 
 
 def learn_generated(code: CodeType, parent: CodeType) -> None:
     if not origins.is_generated(code):
-        _known[_name_of(code)] = code
+        _known[name_of(code)] = code
         lines = {at: line for at, line in origins.line_table(code).items() if line and line > 0}
         origins.register_generated(code, parent, lines)
 

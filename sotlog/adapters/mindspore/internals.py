@@ -61,6 +61,13 @@ def function_of(target: Any) -> Any:
     return function if inspect.isfunction(function) else None
 
 
+def is_jitted_by_ast(target: Any) -> bool:
+    function = target.construct if isinstance(target, module("nn").Cell) else target
+    is_plain = inspect.isfunction(function) or inspect.ismethod(function)
+    code = getattr(function, "__code__", None) if is_plain else None
+    return code is not None and code.co_name == "staging_specialize"
+
+
 def code_of(target: Any) -> CodeType | None:
     function = function_of(target)
     return function and function.__code__  # type: ignore[no-any-return]

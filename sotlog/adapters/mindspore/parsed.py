@@ -44,8 +44,10 @@ class Parsed(NamedTuple):
         return self.function.__globals__.get(node.id)
 
 
+Functions = dict[CodeType, Parsed]
+
 # Of the compile in progress. MindSpore parses in threads of its own too.
-_functions: dict[CodeType, Parsed] | None = None
+_functions: Functions = {}
 
 
 def install() -> None:
@@ -63,19 +65,18 @@ def _after_init(state: Any, *_: Any) -> None:
 
 
 def _before_parse(parser: Any) -> Any:
-    is_wanted = _functions is not None and inspect.isfunction(parser.fn)
-    return parser if is_wanted and is_user_code(parser.fn.__code__) else None
+    return parser if inspect.isfunction(parser.fn) and is_user_code(parser.fn.__code__) else None
 
 
 def _after_parse(parser: Any, result: Any, error: BaseException | None) -> None:
-    if _functions is not None and not error:
+    if not error:
         owner = getattr(parser, "sotlog_owner", None)
         function = Parsed(parser.fn, owner, result[1], parser.line_offset)
         _functions.setdefault(parser.fn.__code__, function)
 
 
 @contextlib.contextmanager
-def collected() -> Iterator[dict[CodeType, Parsed]]:
+def collected() -> Iterator[Functions]:
     global _functions
     outer, _functions = _functions, {}
     try:
@@ -84,9 +85,16 @@ def collected() -> Iterator[dict[CodeType, Parsed]]:
         _functions = outer
 
 
+def take() -> Functions:
+    """What bytecode capture has parsed, which is also each function that it only came across."""
+    global _functions
+    taken, _functions = _functions, {}
+    return taken
+
+
 def calls() -> Iterator[tuple[Parsed, ast.Call]]:
     """Those in the source of all that has been parsed so far."""
-    for function in list((_functions or {}).values()):
+    for function in list(_functions.values()):
         yield from ((function, n) for n in ast.walk(function.tree) if isinstance(n, ast.Call))
 
 
@@ -109,31 +117,40 @@ def _references(caller: Parsed, node: ast.AST) -> Iterator[tuple[Origin, CodeTyp
         yield from _references(caller, child)
 
 
-def record_inlines(compile: Compile, functions: dict[CodeType, Parsed], *, inlined: bool) -> None:
-    """A function is followed once. One that is reached through a variable has no known caller."""
-    seen = {compile.start.code}
+class Inlines:
+    """Records the calls in parsed source. A function is followed once."""
 
-    def record(callee: CodeType, **columns: object) -> None:
-        name = Origin(callee, None).function
-        compile.event("inline", **columns, callee=name, inlined=inlined or None)
+    def __init__(self, compile: Compile, functions: Functions, inlined: bool | None) -> None:
+        self._compile, self._functions, self._inlined = compile, functions, inlined
+        self._seen: set[CodeType] = set()
 
-    def follow(caller: Parsed, depth: int) -> None:
+    def follow(self, code: CodeType, depth: int) -> None:
+        """`depth` is that of the calls that it makes."""
+        if code in self._seen or code not in self._functions:
+            return
+        self._seen.add(code)
+        caller = self._functions[code]
         for origin, callee in dict.fromkeys(_references(caller, caller.tree)):
-            if callee in functions and callee is not origin.code:
-                record(callee, **origin.columns(), depth=depth)
-                visit(callee, depth)
+            if callee in self._functions and callee is not code:
+                self._record(callee, **origin.columns(), depth=depth)
+                self.follow(callee, depth + 1)
 
-    def visit(code: CodeType, depth: int) -> None:
-        if code not in seen:
-            seen.add(code)
-            follow(functions[code], depth + 1)
+    def follow_the_rest(self) -> None:
+        """One that is reached through a variable has no known caller."""
+        for code in self._functions:
+            if code not in self._seen:
+                self._record(code)
+                self.follow(code, 2)
 
+    def _record(self, callee: CodeType, **columns: object) -> None:
+        record_source(self._compile.recording, callee)
+        name = Origin(callee, None).function
+        self._compile.event("inline", **columns, callee=name, inlined=self._inlined)
+
+
+def record_inlines(compile: Compile, functions: Functions, *, inlined: bool) -> None:
     if is_user_code(compile.start.code):
         record_source(compile.recording, compile.start.code)
-    if root := functions.get(compile.start.code):
-        follow(root, 1)
-    for code in functions:
-        record_source(compile.recording, code)
-        if code not in seen:
-            record(code)
-            visit(code, 1)
+    inlines = Inlines(compile, functions, inlined or None)
+    inlines.follow(compile.start.code, 1)
+    inlines.follow_the_rest()

@@ -39,6 +39,8 @@ class Frame:
     is_broken: bool = False
     # Its line at the break. The tracer may go on a little after that.
     broke_at: int | None = None
+    # Whether it went to the AST parser in one piece.
+    is_parsed: bool = False
 
 
 @dataclass
@@ -105,6 +107,11 @@ class Reader:
             if capture.stop:
                 del capture.calls[self._calls_before_stop :]
         return capture
+
+    def add_parsed_call(self, code: CodeName) -> None:
+        """The log says nothing of a callee that is jitted in AST mode."""
+        if self.capture and self.frame:
+            self.capture.calls.append(Frame(code, self.frame, self.frame.line, is_parsed=True))
 
     def stop_at(self, stop: Break) -> None:
         """Of several breaks in one trace, MindSpore acts on the last."""

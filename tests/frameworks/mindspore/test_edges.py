@@ -65,6 +65,75 @@ def test_breaks_before_any_op_at_a_foreign_call_and_that_the_tracer_runs_past(pr
     assert project.column("SELECT function FROM sources ORDER BY 1") == ["Net.construct", "last"]
 
 
+def test_ast_functions_inside_bytecode_capture(project):
+    source = """
+        import sotlog
+        log = sotlog.get_logger()
+
+        def deep(x):
+            log.info("deep")
+            return x * 5
+
+        @ms.jit
+        def inner(x):
+            return deep(x) + 1
+
+        class Jitted(nn.Cell):
+            @ms.jit
+            def construct(self, x):
+                return x * 8
+
+        def unused(x):
+            return x
+
+        @ms.jit(capture_mode="bytecode")
+        def outer(x):
+            y, _ = inner(x), unused
+            return cell(y)
+
+        cell = Jitted()
+        outer(ones(2))
+    """
+    record(project, source)
+    assert project.tuples("SELECT function, callee, line, depth, inlined FROM inlines") == [
+        ("outer", "inner", 23, 1, True),
+        ("inner", "deep", 11, 2, True),
+        ("outer", "Jitted.construct", 24, 1, True),
+    ]
+    sources = {"outer", "inner", "deep", "Jitted.construct"}
+    assert set(project.column("SELECT function FROM sources")) == sources
+    sql = "SELECT DISTINCT message, function, line FROM logs WHERE source = 'sotlog'"
+    assert project.tuples(sql) == [("deep", "deep", 6)]
+
+
+def test_recompiles_of_ast_mode_that_no_argument_explains(project):
+    source = """
+        @ms.jit(dynamic=1)
+        def dynamic(x):
+            return x * 2
+
+        @ms.jit
+        def loss(x):
+            return (x * x).sum()
+
+        def fresh(x):
+            return x * 3
+
+        for rows in range(1, 6):
+            dynamic(ones(rows))
+        loss(ones(2)), ms.grad(loss)(ones(2)), ms.grad(loss)(ones(2))
+        ms.jit(fresh)(ones(2)), ms.jit(fresh)(ones(2))
+    """
+    record(project, source)
+    assert project.tuples("SELECT function, cause, subject, actual FROM recompiles") == [
+        ("dynamic", "shape", "x.shape", "[2]"),
+        ("dynamic", "shape", "x.shape", "[-1]"),
+        ("loss", "mode", "<recording gradients>", "True"),
+        ("fresh", "object", "<the jitted function>", None),
+    ]
+    assert project.column("SELECT calls FROM subgraphs") == [1, 1, 3, 1, 2, 1, 1]
+
+
 def test_recording_that_starts_and_stops_from_code(project):
     source = """
         import sotlog
