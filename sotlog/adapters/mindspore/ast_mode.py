@@ -8,10 +8,10 @@ from collections.abc import Iterator
 from typing import Any
 
 from sotlog.adapters.compiler.calls import after_subgraph, before_subgraph, enter_call, leave_call
-from sotlog.adapters.compiler.compiles import Compile
 from sotlog.adapters.compiler.signatures import Fact, Signature, facts, record_retrace
 from sotlog.adapters.hooks import Watch, contained, surround, watch
 from sotlog.adapters.mindspore import cache, graphs, logs, parsed, passes
+from sotlog.adapters.mindspore.compiles import MindSporeCompile
 from sotlog.adapters.mindspore.internals import code_of, function_of, module
 from sotlog.adapters.mindspore.settings import record_settings
 from sotlog.core.untraced import Untraced
@@ -172,7 +172,7 @@ def _watch_compile(
     is_method = owner is not None or "self" in function.__code__.co_varnames[:1]
     arguments = _named_arguments(function, is_method, args, kwargs)
     code = function.__code__
-    compile = Compile(recording, Origin(code, code.co_firstlineno))
+    compile = MindSporeCompile(recording, Origin(code, code.co_firstlineno))
     compile.begin("mindspore", "ast")
     signature = _signature(executor, owner, arguments)
     for subject, fact in signature.items():

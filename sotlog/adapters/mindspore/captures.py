@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from types import CodeType
 
 from sotlog.adapters.compiler.causes import Cause
-from sotlog.adapters.compiler.compiles import Compile
 from sotlog.adapters.compiler.user_code import is_user_file
 from sotlog.adapters.mindspore import cache, codes, graphs, guards, parsed, passes, states
+from sotlog.adapters.mindspore.compiles import MindSporeCompile
 from sotlog.logtext.mindspore.breaks import first_sentence
 from sotlog.logtext.mindspore.captures import Capture, Frame
 from sotlog.recording import origins
@@ -21,7 +21,7 @@ _COMPREHENSIONS = ("<listcomp>", "<setcomp>", "<dictcomp>", "<genexpr>")
 
 
 @dataclass(kw_only=True)
-class Capturing(Compile):
+class Capturing(MindSporeCompile):
     code: CodeType
 
     @classmethod

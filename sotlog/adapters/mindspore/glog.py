@@ -5,6 +5,7 @@ records than the user did, and whoever reads them must show the ones that were d
 """
 
 import ctypes
+import functools
 import glob
 import os
 import tempfile
@@ -17,7 +18,7 @@ from sotlog.recording.native import free_space
 TOKENS_VARIABLE = "MS_JIT_BYTECODE_LOGS"
 _INFO, _FATAL, _SILENT = 0, 3, 4
 _PIPELINE, _PIPELINE_INFO = 16, 1
-_CHUNK = 1 << 16
+_FIRST_CHUNK, _CHUNK = 256, 1 << 16
 _KEPT_BYTES = 1 << 20
 
 
@@ -100,10 +101,10 @@ class Glog:
 
     def read(self) -> bytes:
         """All that was logged since the last time."""
-        chunks = []
-        while chunk := os.read(self.file, _CHUNK):
-            chunks.append(chunk)
-        data = b"".join(chunks)
+        # This runs twice per call, and there is seldom anything.
+        if not (start := os.read(self.file, _FIRST_CHUNK)):
+            return start
+        data = b"".join([start, *iter(functools.partial(os.read, self.file, _CHUNK), b"")])
         self._unfreed += len(data)
         if self._unfreed > _KEPT_BYTES:
             self._move_on()

@@ -33,18 +33,18 @@ TALKS = """
 NATIVE = "SELECT message FROM logs WHERE source = 'native'"
 
 
-def on_and_off(project, source, *flags, **options):
+def on_and_off(project, source, **options):
     script = project.write(program(source))
-    return [project.python(*flags, script, SOTLOG=switch, **options) for switch in ("1", None)]
+    return [project.python(script, SOTLOG=switch, **options) for switch in ("1", None)]
 
 
 def compiled(project):
     return project.column("SELECT function FROM compiles WHERE status = 'compiled'")
 
 
-@pytest.mark.parametrize("flags", [(), ("-u",)])
-def test_native_warnings_keep_their_place_among_the_programs_prints(project, flags):
-    on, off = on_and_off(project, TALKS, *flags)
+@pytest.mark.parametrize("unbuffered", ["", "1"])
+def test_native_warnings_keep_their_place_among_the_programs_prints(project, unbuffered):
+    on, off = on_and_off(project, TALKS, PYTHONUNBUFFERED=unbuffered)
     assert off.stderr.index("CommManager") < off.stderr.index("inside")
     assert console(on) == console(off)
     assert len(project.column(NATIVE)) == off.stderr.count("[WARNING]")

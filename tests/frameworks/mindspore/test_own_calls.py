@@ -178,3 +178,25 @@ def test_ast_mode_with_branches_gradients_and_unknown_values(project):
         ("unknown", {**job, "step": unknown, "huge": unknown}, "derives", 21),
         ("shared", job, "shared", 6),
     ]
+
+
+def test_arguments_are_the_programs_own_code(project):
+    source = """
+        import sotlog
+        log = sotlog.get_logger()
+
+        class Net(nn.Cell):
+            @ms.jit(capture_mode="bytecode")
+            def construct(self, x):
+                log.info("counted", count=self.count)
+                return x * 2
+
+        net = Net()
+        for net.count in range(5):
+            net(ones(1))
+    """
+    record(project, source)
+    # MindSpore guards an attribute when it is read, and stops doing so after two changes.
+    assert project.column("SELECT subject FROM recompiles") == ["self.count"] * 2
+    counts = [fields["count"] for _, fields, *_ in logged(project)]
+    assert counts == [0, 1, "<unavailable in compiled code>"]

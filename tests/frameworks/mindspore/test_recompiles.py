@@ -66,6 +66,10 @@ PROGRAM = """
     def interpreted(x):
         return [Tensor(np.abs(x.asnumpy()) * WEIGHTS), LOGIN, scale(x, OPTIONS)]
 
+    @ms.jit
+    def refused(pair):
+        raise TypeError(f"bad {pair[0]}")
+
     def scale(x, options):
         return x * len(options["token"])
 
@@ -92,6 +96,10 @@ PROGRAM = """
     for key in "AB":
         secret(data(), os.environ[key], {"password": os.environ["C"]})
     secret(data(), os.environ["B"], {"password": os.environ["D"]})
+    try:
+        refused((data(), 1))
+    except TypeError as error:
+        print(error)
     net = Net()
     net(data()), net.set_train()(data())
 """
@@ -160,6 +168,12 @@ def test_no_tensor_contents_are_stored(recorded):
     # A name in a graph writes the point as `_0x2e_`.
     assert excerpts(recorded, r"31337(?:\.|_0x2e_)|3(?:\.|_0x2e_)13370|6\.26740") == []
     assert recorded.column("SELECT count(*) FROM ir WHERE text LIKE '%hash_%'") > [0]
+
+
+def test_an_error_is_stored_without_the_tensor_that_it_quotes(recorded):
+    assert "3.13370000e+04" in recorded.output.stdout
+    [error] = recorded.column("SELECT error FROM compiles WHERE status = 'failed'")
+    assert "bad Tensor(shape=[2, 3], dtype=Float32, value=" in error
 
 
 def test_pythons_records_are_stored_once_and_printed_whole(recorded):
