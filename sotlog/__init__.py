@@ -1,4 +1,7 @@
-"""A flight recorder and SQL database for Python JIT compilers."""
+"""A flight recorder and SQL database for Python JIT compilers.
+
+PYTEST_DONT_REWRITE, or pytest would warn that SOTLOG=1 has imported its plugin's package already.
+"""
 
 # Exports resolve on first use: a training process must not load DuckDB, nor a reader structlog.
 TYPE_CHECKING = False

@@ -1,13 +1,14 @@
 """Switches recording on. `sotlog.pth` calls `start` when the interpreter starts."""
 
 import atexit
+import contextlib
 import functools
 import importlib
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from sotlog.adapters.imports import after_import
-from sotlog.core.errors import notify_once
+from sotlog.core.errors import SotlogError, notify_once
 from sotlog.core.settings import VARIABLES, Settings, read_settings
 from sotlog.core.untraced import Untraced
 from sotlog.recording.identity import Run, resolve_run
@@ -69,6 +70,22 @@ def configure(
         _never_raise(_apply)
 
 
+@contextlib.contextmanager
+def separate_run(store: os.PathLike[str], name: str) -> Iterator[Run]:
+    """Record a block as a run of its own. A run in progress goes on afterwards."""
+    overrides, outer = dict(_overrides), session.run
+    configure(enabled=True, dir=store, run=name, run_id=os.urandom(6).hex())
+    try:
+        if session.run is None or session.run is outer:
+            raise SotlogError("recording could not be started.")
+        yield session.run
+    finally:
+        _overrides.clear()
+        _overrides.update(overrides)
+        with Untraced():
+            _never_raise(functools.partial(_apply, outer))
+
+
 def stop() -> None:
     """Record nothing in this process, and leave its environment as it was given."""
     _withdraw_exports()
@@ -82,14 +99,14 @@ def _never_raise(action: Callable[[], None]) -> None:
         notify_once(f"cannot record: {type(error).__name__}: {error}. The program goes on.")
 
 
-def _apply() -> None:
+def _apply(resumed: Run | None = None) -> None:
     _withdraw_exports()
     environ = {**os.environ, **_overrides}
     settings = read_settings(environ)
     run: Run | None = session.run
     if run is None or not _is_same_run(settings, session.settings):
         end_recording(Ending())
-        run = resolve_run(settings, environ) if settings.enabled else None
+        run = (resumed or resolve_run(settings, environ)) if settings.enabled else None
         if run and run.is_top:
             end_with_worker()
     _export({**_overrides, **(run.variables() if run else {})})

@@ -23,6 +23,9 @@ if TYPE_CHECKING:
 
 PathLike = str | os.PathLike[str]
 OneOrMore = PathLike | Iterable[PathLike] | None
+Rules = str | Iterable[str] | None
+
+HISTORY_RUNS = 20
 
 
 def _listed(given: OneOrMore) -> list[str]:
@@ -55,12 +58,16 @@ class Store:
     def runs(self) -> "pyarrow.Table":
         return self.query("FROM runs")
 
-    def show(self, run: PathLike = "latest") -> dict[str, Any]:
-        """A run's row of `runs`, its totals, and the first rows of what went wrong in it."""
+    def show(
+        self, run: PathLike = "latest", *, fail_on: Rules = (), path: OneOrMore = ()
+    ) -> dict[str, Any]:
+        """A run's row of `runs`, its totals, and its problems, the costliest first."""
+        from sotlog.analysis.diff.gate import parse_rules
         from sotlog.analysis.overview import overview
 
+        rules = parse_rules(_listed(fail_on))
         with self._reading() as (selection, database):
-            return overview(database([selection.one(os.fspath(run))]))
+            return overview(database([selection.one(os.fspath(run))]), rules, _listed(path))
 
     def tree(self, run: PathLike = "latest", rank: int | None = None) -> dict[str, Any]:
         """A rank's functions with their compiles, calls, breaks and subgraphs, and the reasons."""
@@ -69,22 +76,55 @@ class Store:
         with self._reading() as (selection, database):
             return tree(database([selection.one(os.fspath(run))]), rank)
 
-    def diff(self, a: PathLike = "latest~1", b: PathLike | None = None) -> dict[str, Any]:
+    def diff(
+        self,
+        a: PathLike = "latest~1",
+        b: PathLike | None = None,
+        *,
+        fail_on: Rules = (),
+        path: OneOrMore = (),
+        ir: bool = False,
+    ) -> dict[str, Any]:
         """What `sotlog diff --format json` prints.
 
         Without `b`, `a` is compared with the latest run, or if it is that, with the one before.
         """
         from concurrent.futures import ThreadPoolExecutor
 
-        from sotlog.analysis.diff import diff, read_side
+        from sotlog.analysis.diff.context import read_context
+        from sotlog.analysis.diff.evidence import read_evidence
+        from sotlog.analysis.diff.gate import parse_rules
+        from sotlog.analysis.diff.report import report
 
-        with self._reading() as (selection, database):
+        rules = parse_rules(_listed(fail_on))
+        with self._reading() as (selection, database), ThreadPoolExecutor() as pool:
             runs = [selection.one(os.fspath(run)) for run in (a, b or "latest")]
             if b is None and runs[0] is runs[1]:
                 runs[0] = selection.one("latest~1")
             # DuckDB works outside the GIL, so the two sides are read at once.
-            with ThreadPoolExecutor() as pool:
-                return diff(*pool.map(lambda run: read_side(database([run])), runs))
+            databases = list(pool.map(lambda run: database([run]), runs))
+            evidence = list(pool.map(read_evidence, databases))
+            contexts = list(pool.map(read_context, databases))
+            return report(evidence, contexts, rules, _listed(path), with_ir=ir)
+
+    def diff_ranks(self, run: PathLike = "latest", *, ir: bool = False) -> dict[str, Any]:
+        """The groups of ranks that compiled alike, each with its findings against the first."""
+        from sotlog.analysis.diff.evidence import read_evidence
+        from sotlog.analysis.diff.ranks import compare_ranks
+
+        with self._reading() as (selection, database):
+            evidence = read_evidence(database([selection.one(os.fspath(run))]))
+            return compare_ranks(evidence, with_ir=ir)
+
+    def history(self, run: OneOrMore = (), last: int = HISTORY_RUNS) -> list[dict[str, Any]]:
+        """Each run's totals and new findings: of the runs given, or else of the latest."""
+        from sotlog.analysis.diff.evidence import read_evidence
+        from sotlog.analysis.diff.history import history
+
+        with self._reading() as (selection, database):
+            selectors = _listed(run)
+            runs = selection.several(selectors) if selectors else selection.last(last)
+            return list(history(read_evidence(database([run])) for run in runs))
 
     def ir(self, subgraph: str, stage: str | None = None, run: PathLike = "latest") -> "Print":
         """A subgraph's IR at a stage, by default `captured`."""

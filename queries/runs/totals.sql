@@ -1,4 +1,4 @@
--- The counts that `show` and `diff` begin with.
+-- The counts that `show` and `diff` begin with, for each rank.
 --
 -- phrase: totals
 -- phrase: summary
@@ -10,10 +10,12 @@
 -- column compile_ms: the time of all compiles
 WITH counted AS (
     SELECT g.run_id, g.run, g.rank, 'subgraph' AS what, NULL AS site,
-        CASE WHEN r.seq IS NULL THEN g.op_num END AS amount
+        CASE WHEN r.seq IS NULL AND c.version_for IS NULL THEN g.op_num END AS amount
     FROM subgraphs AS g
     LEFT JOIN recompiles AS r
         ON r.run_id = g.run_id AND r.process = g.process AND r.compile_id = g.compile_id
+    LEFT JOIN compiles AS c
+        ON c.run_id = g.run_id AND c.process = g.process AND c.compile_id = g.compile_id
     UNION ALL
     SELECT run_id, run, rank, 'break', concat(file, ':', line), NULL FROM graph_breaks
     UNION ALL

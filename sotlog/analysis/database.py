@@ -3,6 +3,7 @@
 import contextlib
 import json
 import re
+import threading
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -40,6 +41,7 @@ class Database:
     def __init__(self, runs: Sequence[OpenRun], scratch: Path) -> None:
         self.runs = runs
         self._connection = connect(scratch)
+        self._in_use = threading.Lock()
         self._run_column = "run"
         self._created: set[str] = set()
         # Single files, since SQL could write into an allowed folder.
@@ -70,7 +72,7 @@ class Database:
             return self._connection.sql(sql)
 
     def rows(self, sql: str) -> list[Row]:
-        with sql_errors():
+        with self._in_use, sql_errors():
             self._prepare(sql)
             result = self._connection.execute(sql)
             names = [column[0] for column in result.description]

@@ -1,37 +1,32 @@
 """What matters in one run."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from sotlog.analysis.catalog import shipped_query
 from sotlog.analysis.database import Database
+from sotlog.analysis.diff.comparison import against_nothing, totals
+from sotlog.analysis.diff.evidence import read_evidence
+from sotlog.analysis.diff.gate import Rule, judge
+from sotlog.analysis.diff.paths import checked_paths
 from sotlog.analysis.folding import finished_sql
 
-TOTALS = ("subgraphs", "op_num", "break_sites", "recompiles", "fallbacks")
 SECTION_ROWS = 5
 _SECTIONS = {
-    "errors": "logs/errors_before_the_end",
+    "errors": "logs/errors_by_message",
     "unfinished_compiles": "compiles/unfinished",
-    "blind_spots": "compiles/blind_spots",
-    "break_sites": "breaks/by_site",
-    "recompiles": "compiles/recompile_reasons",
-    "fallbacks": "compiles/fallbacks",
     "subgraphs": "subgraphs/top_by_time",
 }
 
 
-def totals(database: Database) -> dict[str, Any]:
-    """Each count on the rank where it is highest, and `compile_ms` likewise."""
-    by_rank = database.rows(shipped_query("runs/totals").sql)
-    counts = {name: max((row[name] for row in by_rank), default=0) for name in TOTALS}
-    times = [row["compile_ms"] for row in by_rank if row["compile_ms"] is not None]
-    return {**counts, "compile_ms": max(times, default=None)}
-
-
-def overview(database: Database) -> dict[str, Any]:
+def overview(database: Database, rules: list[Rule], paths: Sequence[str]) -> dict[str, Any]:
     """The database must hold one run."""
     (run,) = database.rows("FROM runs")
-    sections = {}
+    evidence = read_evidence(database)
+    counts, comparison = checked_paths(paths, [evidence]), against_nothing(evidence)
+    sections = {"problems": [found.plain() for found in comparison.findings if counts(found.file)]}
     for name, query in _SECTIONS.items():
         rows = database.rows(finished_sql(database, shipped_query(query).sql, SECTION_ROWS))
         sections[name] = [{key: row[key] for key in row if key != "run"} for row in rows]
-    return {**run, "totals": totals(database), **sections}
+    gate = judge(rules, comparison, counts)
+    return {**run, "totals": totals(evidence.compiles, counts), **sections, "gate": gate}

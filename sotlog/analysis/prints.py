@@ -1,10 +1,11 @@
 """One print of a subgraph's IR, and what differs between two."""
 
 import difflib
-from collections.abc import Iterator
+import itertools
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from sotlog.analysis.database import Database
+from sotlog.analysis.database import Database, Row
 from sotlog.core.errors import SotlogError
 from sotlog.ir.dialects import DIALECTS
 from sotlog.ir.model import Op
@@ -18,8 +19,12 @@ class Print(NamedTuple):
     text: str
     # Empty for a dialect that sotlog does not parse.
     ops: list[Op]
-    # The user's "file:line" of each op, where it is known.
-    places: list[str | None]
+    # The user's file and line of each op, where they are known.
+    places: list[tuple[str | None, int | None]]
+
+    def place(self, position: int) -> str | None:
+        file, line = self.places[position]
+        return file and f"{file}:{line}"
 
 
 def read_print(database: Database, subgraph: str, stage: str | None) -> Print:
@@ -39,29 +44,68 @@ def read_print(database: Database, subgraph: str, stage: str | None) -> Print:
         hint = " SOTLOG_COLLECT=ir[passes] records more." if "pass" in str(stage) else ""
         stages = ", ".join(map(str, by_stage))
         raise SotlogError(f"{subgraph} has no stage {stage!r}. It has: {stages}.{hint}")
+    return print_of(row)
+
+
+def print_of(row: Row) -> Print:
+    """From a row of the table `ir`."""
     text = row["text"] or ""
     ops = DIALECTS[row["dialect"]].parse(text) if row["dialect"] in DIALECTS else []
-    given_places = zip(row["op_files"] or (), row["op_lines"] or (), strict=False)
-    known_places = list(given_places) or [(op.file, op.line) for op in ops]
-    places = [file and f"{file}:{line}" for file, line in known_places]
-    places += [None] * (len(ops) - len(places))
+    given = list(zip(row["op_files"] or (), row["op_lines"] or (), strict=False))
+    places = [*given, *((op.file, op.line) for op in ops[len(given) :])][: len(ops)]
     return Print(row["subgraph"], row["stage"], row["dialect"], text, ops, places)
 
 
+def _matches(old: Sequence[Hashable], new: Sequence[Hashable]) -> list[tuple[int, int]]:
+    """Most edits are local, and matching only what lies between the equal ends is far quicker."""
+
+    def equal_start(*sides: Iterable[Hashable]) -> int:
+        pairs = zip(*sides, strict=False)
+        return sum(1 for _ in itertools.takewhile(lambda pair: pair[0] == pair[1], pairs))
+
+    head = equal_start(old, new)
+    tail = equal_start(reversed(old[head:]), reversed(new[head:]))
+    were, are = (side[head : len(side) - tail] for side in (old, new))
+    blocks = difflib.SequenceMatcher(None, were, are, autojunk=False).get_matching_blocks()
+    runs = [(0, 0, head), *((head + i, head + j, size) for i, j, size in blocks)]
+    runs.append((len(old) - tail, len(new) - tail, tail))
+    return [(i + step, j + step) for i, j, size in runs for step in range(size)]
+
+
 def aligned(old: Print, new: Print) -> Iterator[tuple[str, Print, int]]:
-    """Each op as (" ", "-" or "+", its print, its position). Value numbers do not count."""
+    """Each op as (" ", "-" or "+", its print, its position), with the newer print's value names.
 
-    def contents(side: Print) -> list[tuple[object, ...]]:
+    An op that only reads the result of a replaced one has not changed.
+    """
+
+    def contents(side: Print) -> list[Hashable]:
         essential = DIALECTS[str(side.dialect)].essential_attributes
-        makers = {value: op.op for op in side.ops for value in op.results}
-        return [
-            (op.op, op.depth, tuple(map(makers.get, op.operands)), essential(op), op.result_types)
-            for op in side.ops
-        ]
+        return [(op.op, op.depth, essential(op), op.result_types) for op in side.ops]
 
-    matcher = difflib.SequenceMatcher(None, contents(old), contents(new), autojunk=False)
-    for change, old_start, old_end, new_start, new_end in matcher.get_opcodes():
-        if change != "equal":
-            yield from (("-", old, position) for position in range(old_start, old_end))
-        mark = " " if change == "equal" else "+"
-        yield from ((mark, new, position) for position in range(new_start, new_end))
+    matches = _matches(contents(old), contents(new))
+    names = {
+        was: now
+        for i, j in matches
+        for was, now in zip(old.ops[i].results, new.ops[j].results, strict=False)
+    }
+    kept = set(names.values())
+    # A value that only the older print has must not be taken for one of the newer.
+    names = {value: f"{value}'" for op in old.ops for value in op.results} | names
+    ops = [
+        op._replace(
+            operands=tuple(names.get(value, value) for value in op.operands),
+            results=tuple(names[value] for value in op.results),
+        )
+        for op in old.ops
+    ]
+    old, i, j = old._replace(ops=ops), 0, 0
+    for next_i, next_j in (*matches, (len(old.ops), len(new.ops))):
+        if next_j < len(new.ops):
+            operands = zip(ops[next_i].operands, new.ops[next_j].operands, strict=False)
+            if any(was != now and {was, now} <= kept for was, now in operands):
+                continue  # It is wired differently.
+        yield from (("-", old, position) for position in range(i, next_i))
+        yield from (("+", new, position) for position in range(j, next_j))
+        if next_j < len(new.ops):
+            yield " ", new, next_j
+        i, j = next_i + 1, next_j + 1

@@ -11,6 +11,7 @@ from sotlog.analysis.wording import change_of, place_of
 from sotlog.core.errors import SotlogError
 from sotlog.core.text import counted
 
+_CHANGE = ("cause", "subject", "expected", "actual")
 _STOPS = {"graph_break": "break", "fallback": "fallback", "blind_spot": "never compiled"}
 
 
@@ -32,7 +33,7 @@ class _Node:
 def _add_compile(function: _Node, compile: Row, events: list[Row]) -> None:
     for recompile in (row for row in events if row["kind"] == "recompile"):
         compile = compile | {name: recompile[name] for name in ("cause", "subject")}
-        compile["change"] = change_of(recompile)
+        compile["change"] = change_of(*(recompile[name] for name in _CHANGE))
     node = function.add("compile", compile, "line", "continuation", "status", "cause", "subject")
     calls: list[tuple[int, _Node]] = [(0, node)]
     # By callee, the call in which tracing stopped.
@@ -142,7 +143,7 @@ def _reasons(rows: Iterable[Row]) -> list[Row]:
         if row["kind"] in _STOPS:
             groups[row["kind"], row["category"], _reason(row)].append(row)
         elif row["kind"] == "recompile":
-            groups["recompile", row["cause"], change_of(row, with_values=False)].append(row)
+            groups["recompile", row["cause"], change_of(row["cause"], row["subject"])].append(row)
     return [
         {
             **dict(zip(("kind", "category", "reason"), key, strict=True)),

@@ -21,6 +21,17 @@ FormatOption = Annotated[Format, Help("How to print the result.")]
 QueriesOption = Annotated[
     list[str] | None, Help("A folder of your own .sql files, as in SOTLOG_QUERIES.", "DIR")
 ]
+RulesOption = Annotated[
+    list[str] | None,
+    Help(
+        "Exit with 1 if this rises: break_sites, recompiles, fallbacks, subgraphs, op_num or "
+        "compile_time. Add +2 or +10% to allow a rise, or '>5' for a ceiling.",
+        "RULE",
+    ),
+]
+PathOption = Annotated[
+    list[str] | None, Help("Count only what is in this file, folder or glob.", "PATH")
+]
 
 
 def flag_of(parameter: str) -> str:

@@ -87,6 +87,13 @@ class Selection:
         runs = self._readable(self._stored)
         return (run for run in runs if run.stored.manifest.run or run.is_deliberate)
 
+    def last(self, count: int) -> list[OpenRun]:
+        """Oldest first, and at least one."""
+        if count < 1:
+            raise SotlogError(f"the number of runs must be at least 1, not {count}.")
+        recent = list(itertools.islice(self._recent(), min(count, len(self._stored))))
+        return recent[::-1] or [self._latest(0)]
+
     def _latest(self, back: int) -> OpenRun:
         recent = list(itertools.islice(self._recent(), min(back, len(self._stored)) + 1))
         if len(recent) > back:

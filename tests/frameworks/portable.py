@@ -51,3 +51,7 @@ FRAMEWORKS = [
 
 def vocabulary(framework):
     return _VOCABULARIES[framework] + _COMMON
+
+
+def for_framework(source, framework):
+    return source.replace("def forward", "def construct") if framework == "mindspore" else source

@@ -69,8 +69,8 @@ def test_clean(runs):
     assert runs.tuples(sql, "clean") == [
         (runs.framework, "bytecode", "step", "train.py", 4, "compiled", True)
     ]
-    sql = "SELECT function, op_num >= 3, fingerprint NOT NULL FROM subgraphs"
-    assert runs.tuples(sql, "clean") == [("step", True, True)]
+    sql = "SELECT function, op_num >= 3, fingerprint NOT NULL, calls FROM subgraphs"
+    assert runs.tuples(sql, "clean") == [("step", True, True, 3)]
     sql = "SELECT function, callee, line, depth, inlined FROM inlines"
     assert runs.tuples(sql, "clean") == [("step", "square", 6, 1, True)]
     sql = "SELECT name, call FROM spans WHERE category = 'call'"

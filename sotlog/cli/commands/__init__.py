@@ -18,6 +18,7 @@ MODULES = {
     "queries": "query",
     "schema": "query",
     "diff": "diff",
+    "history": "diff",
     "ir": "ir",
     "rebuild": "runs",
     "doctor": "doctor",
@@ -33,8 +34,10 @@ def load(name: str) -> Callable[..., None]:
     @functools.wraps(command)
     def run(**arguments: object) -> None:
         try:
-            command(**arguments)
-            sys.stdout.flush()
+            try:
+                command(**arguments)
+            finally:
+                sys.stdout.flush()
         except BrokenPipeError:  # Whoever read the output, such as `head`, has had enough.
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         except (SotlogError, OSError) as error:

@@ -1,118 +1,141 @@
-"""`sotlog diff`."""
+"""`sotlog diff` and `history`."""
 
+import sys
 from collections.abc import Iterator
 from typing import Annotated, Any
 
-from sotlog.cli import formats
-from sotlog.cli.formats import Format, markdown_text
-from sotlog.cli.options import RUN_HELP, FormatOption, Help, StoreOption
-from sotlog.cli.table import wrap
-from sotlog.core.errors import notify_once, say
+from sotlog.cli import diff_text, findings_text, formats
+from sotlog.cli.findings_text import COLUMNS, fitted
+from sotlog.cli.formats import Format, markdown_text, without_empty_columns
+from sotlog.cli.options import RUN_HELP, FormatOption, Help, PathOption, RulesOption, StoreOption
+from sotlog.core.errors import SotlogError, notify_once, say
 from sotlog.core.text import printable
-from sotlog.store import Store
+from sotlog.store import HISTORY_RUNS, Store
 
-_COLUMNS = ("kind", "change", "function", "file", "line", "summary", "source_line", "effects")
-_CHANGES = {"added": "New", "removed": "Removed", "changed": "Changed"}
-_NO_FINDINGS = "No difference in graph breaks, fallbacks, recompiles or subgraphs."
-
-Report = dict[str, Any]
+_HISTORY_COLUMNS = (
+    *("run", "started", "commit", "status", "subgraphs", "ops", "break sites", "recompiles"),
+    *("fallbacks", "compile ms"),
+)
+_HISTORY_FINDINGS = 5
 
 
 def diff(
-    a: Annotated[str, Help(f"The older run. {RUN_HELP}")] = "latest~1",
+    a: Annotated[str | None, Help(f"The older run. {RUN_HELP} Default: latest~1.")] = None,
     b: Annotated[str | None, Help("The newer run. Default: the latest.")] = None,
     *,
+    fail_on: RulesOption = None,
+    exit_code: Annotated[bool, Help("Exit with 1 if there is any finding.")] = False,
+    path: PathOption = None,
+    ir: Annotated[bool, Help("Show how the IR of each changed subgraph differs.")] = False,
+    ranks: Annotated[bool, Help("Compare the ranks of one run, by default the latest.")] = False,
     store: StoreOption = None,
     format: FormatOption = Format.TABLE,
 ) -> None:
-    """Compare two runs, by default the last two.
+    """Compare two runs, by default the last two, and name the causes of what differs.
 
     csv and jsonl print one row per finding, and the totals on stderr.
     """
-    report = Store(store).diff(a, b)
+    if ranks:
+        if b or fail_on or path:
+            raise SotlogError("--ranks takes one run, and neither --fail-on nor --path.")
+        report = Store(store).diff_ranks(a or "latest", ir=ir)
+        _write_ranks(report, format)
+        has_failed = exit_code and len(report["groups"]) > 1
+    else:
+        report = Store(store).diff(a or "latest~1", b, fail_on=fail_on, path=path, ir=ir)
+        has_failed = any(row["tripped"] for row in report["gate"])
+        has_failed |= exit_code and bool(report["findings"])
+        _write_diff(report, format)
+    if has_failed:
+        sys.exit(1)
+
+
+def _write_diff(report: dict[str, Any], format: Format) -> None:
     for warning in report["warnings"]:
         notify_once(printable(warning))
+    width = formats.terminal_width()
+    if format is Format.TABLE:
+        formats.write_lines(fitted(diff_text.text_lines(report, width), width))
+        return
+    if format is Format.JSON:
+        print(formats.to_json(report, indent=2))
+    elif format is Format.MD:
+        formats.write_lines(diff_text.markdown_lines(report))
+    else:
+        say(printable(diff_text.headline(report)))
+        rows = [[finding[name] for name in COLUMNS] for finding in report["findings"]]
+        formats.write_rows(COLUMNS, rows, format)
+    # The result has probably gone to a file, and the job's log should say why it failed.
+    for line in diff_text.gate_lines(report):
+        say(printable(line))
+
+
+def _write_ranks(report: dict[str, Any], format: Format) -> None:
+    width = formats.terminal_width()
     if format is Format.JSON:
         print(formats.to_json(report, indent=2))
     elif format is Format.TABLE:
-        formats.write_lines(_fitted(_text_lines(report), formats.terminal_width()))
+        formats.write_lines(fitted(diff_text.rank_lines(report, width, as_markdown=False), width))
     elif format is Format.MD:
-        formats.write_lines(_markdown_lines(report))
+        formats.write_lines(diff_text.rank_lines(report, None, as_markdown=True))
     else:
-        say(printable(f"{_title(report)}: {', '.join(_totals(report))}"))
-        rows = [[finding[name] for name in _COLUMNS] for finding in report["findings"]]
-        formats.write_rows(_COLUMNS, rows, format)
+        rows = [
+            [group["ranks"], *(finding[name] for name in (*COLUMNS, "guard"))]
+            for group in report["groups"]
+            for finding in group["findings"]
+        ]
+        formats.write_rows(("ranks", *COLUMNS, "guard"), rows, format)
 
 
-def _title(report: Report) -> str:
-    a, b = report["a"], report["b"]
-    key = "run_id" if a["run"] == b["run"] else "run"
-    return f"{a[key] or a['run_id']} -> {b[key] or b['run_id']}"
+def history(
+    run: Annotated[list[str] | None, Help(f"{RUN_HELP} Default: the last runs.", "RUN")] = None,
+    *,
+    last: Annotated[int, Help("How many of the latest runs to read.", "N")] = HISTORY_RUNS,
+    store: StoreOption = None,
+    format: FormatOption = Format.TABLE,
+) -> None:
+    """List the totals of each run, oldest first, and the run in which each finding appears."""
+    rows = Store(store).history(run, last)
+    if format is Format.TABLE:
+        width = formats.terminal_width()
+        formats.write_lines(fitted(_history_lines(rows, width, as_markdown=False), width))
+    elif format is Format.MD:
+        formats.write_lines(_history_lines(rows, None, as_markdown=True))
+    else:
+        formats.write_rows(list(rows[0]), [list(row.values()) for row in rows], format)
 
 
-def _totals(report: Report) -> list[str]:
-    names = {"op_num": "ops", "break_sites": "break sites"}
-    return [
-        f"{names.get(name, name)} {old}" + (f" -> {new}" if new != old else "")
-        for name, (old, new) in report["totals"].items()
+def _history_lines(
+    runs: list[dict[str, Any]], width: int | None, *, as_markdown: bool
+) -> Iterator[str]:
+    rows = [
+        [
+            run["run"] or run["run_id"],
+            run["started"],
+            run["git_commit"] and run["git_commit"][:8],
+            None if run["status"] == "finished" else run["status"],
+            *(run[name] for name in ("subgraphs", "op_num", "break_sites", "recompiles")),
+            *(run["fallbacks"], round(run["compile_ms"])),
+        ]
+        for run in runs
     ]
-
-
-def _heading(finding: dict[str, Any]) -> str:
-    place = ":".join(str(finding[key]) for key in ("file", "line") if finding[key])
-    where = ", ".join(filter(None, (finding["function"], place)))
-    what = f"{_CHANGES[finding['change']]} {finding['kind'].replace('_', ' ')}"
-    return f"{what} in {where}" if where else what
-
-
-def _notes(report: Report) -> Iterator[str]:
-    for setting in report["settings"]:
-        yield f"{setting['key']}: {setting['a'] or 'unset'} -> {setting['b'] or 'unset'}"
-    for timing in report["timings"]:
-        yield f"compile time: {timing['a']:.0f} -> {timing['b']:.0f} ms (one run each)"
-
-
-def _text_lines(report: Report) -> Iterator[str]:
-    yield _title(report)
-    yield "  " + "   ".join(_totals(report))
-    yield from (f"  {note}" for note in _notes(report))
-    for finding in report["findings"]:
-        yield from ("", _heading(finding))
-        if finding["source_line"]:
-            yield f"    {finding['source_line']}"
-        yield from (f"  {line}" for line in finding["summary"].split("\n"))
-        yield from (f"  - {effect}" for effect in finding["effects"])
-    if not report["findings"]:
-        yield from ("", _NO_FINDINGS)
-
-
-def _fitted(lines: Iterator[str], width: int | None) -> Iterator[str]:
-    for line in map(printable, lines):
-        if width is None or len(line) <= width:
-            yield line
+    table = without_empty_columns(_HISTORY_COLUMNS, rows)
+    yield from formats.markdown_table(*table) if as_markdown else formats.text_table(*table, width)
+    for run, (label, _, commit, *_) in zip(runs, rows, strict=True):
+        if not run["findings"]:
             continue
-        text = line.lstrip(" -")
-        lead = line[: len(line) - len(text)]
-        for index, piece in enumerate(wrap(text, max(width - len(lead), 20))):
-            yield (" " * len(lead) if index else lead) + piece.lstrip()
+        since = run["compared_with"] and f"since {run['compared_with']}"
+        title = ", ".join(filter(None, (label, commit and f"commit {commit}", since)))
+        lines = [_history_line(finding, str(label), bool(since)) for finding in run["findings"]]
+        lines = findings_text.at_most(_HISTORY_FINDINGS, lines, "finding")
+        if as_markdown:
+            yield from ("", f"### {markdown_text(title)}", "")
+            yield from (f"- {markdown_text(line)}" for line in lines)
+        else:
+            yield from ("", title, *(f"  {line}" for line in lines))
 
 
-def _markdown_lines(report: Report) -> Iterator[str]:
-    yield from (f"## {markdown_text(_title(report))}", "")
-    labels = [report[side]["run"] or report[side]["run_id"] for side in "ab"]
-    totals = [(name, *values) for name, values in report["totals"].items()]
-    yield from formats.markdown_table(("total", *labels), totals)
-    if notes := list(_notes(report)):
-        yield from ("", *(f"- {markdown_text(note)}" for note in notes))
-    for finding in report["findings"]:
-        yield from ("", f"### {markdown_text(_heading(finding))}", "")
-        if finding["source_line"]:
-            yield from (
-                *(f"    {line}" for line in printable(finding["source_line"]).split("\n")),
-                "",
-            )
-        yield from (
-            f"- {markdown_text(text)}" for text in (finding["summary"], *finding["effects"])
-        )
-    if not report["findings"]:
-        yield from ("", _NO_FINDINGS)
+def _history_line(finding: dict[str, Any], run: str, is_compared: bool) -> str:
+    text = findings_text.heading(finding, with_change=is_compared)
+    text += f": {finding['summary']}" * (finding["change"] != "removed")
+    return text if finding["first_run"] == run else f"{text} (first in {finding['first_run']})"

@@ -59,7 +59,6 @@ def doctor(*, store: StoreOption = None, format: FormatOption = Format.TABLE) ->
     shown = 4 if format in (Format.JSON, Format.JSONL) else 3
     formats.write_rows(Check._fields[:shown], [check[:shown] for check in checks], format)
     if any(check.status == "problem" for check in checks):
-        sys.stdout.flush()
         sys.exit(1)
 
 

@@ -7,8 +7,8 @@ import sys
 from pathlib import Path
 from typing import Annotated
 
+from sotlog.analysis import ir_text
 from sotlog.analysis.prints import Print
-from sotlog.cli import ir_text
 from sotlog.cli.formats import write_lines
 from sotlog.cli.options import Help, StoreOption
 from sotlog.core.errors import SotlogError, notify_once

@@ -1,24 +1,23 @@
 """`sotlog runs`, `show` and `rebuild`."""
 
+import sys
 from collections.abc import Iterator
 from typing import Annotated, Any
 
-from sotlog.cli import formats
+from sotlog.cli import diff_text, findings_text, formats
 from sotlog.cli.formats import Format, readable_text, without_empty_columns
-from sotlog.cli.options import RUN_HELP, FormatOption, Help, StoreOption
+from sotlog.cli.options import RUN_HELP, FormatOption, Help, PathOption, RulesOption, StoreOption
 from sotlog.cli.table import record_lines
 from sotlog.cli.tree_text import write_tree
-from sotlog.core.text import counted
+from sotlog.core.errors import SotlogError, say
+from sotlog.core.text import counted, printable
 from sotlog.store import Store
 
 _BRIEF = "run_id, run, started, status, nullif(lost_events, 0) AS lost_events, command"
+_PROBLEMS = 5
 _SECTIONS = {
-    "errors": "Last warnings and errors",
+    "errors": "Warnings and errors",
     "unfinished_compiles": "Failed and unfinished compiles",
-    "blind_spots": "Called, and not compiled",
-    "break_sites": "Graph breaks",
-    "recompiles": "Recompiles",
-    "fallbacks": "Fallbacks",
     "subgraphs": "Subgraphs by time",
 }
 
@@ -36,18 +35,27 @@ def show(
     *,
     tree: Annotated[bool, Help("Print each function's compiles, calls and subgraphs.")] = False,
     rank: Annotated[int | None, Help("The rank of the tree. Default: the lowest.", "N")] = None,
+    fail_on: RulesOption = None,
+    path: PathOption = None,
     store: StoreOption = None,
     format: FormatOption = Format.TABLE,
 ) -> None:
-    """Show what matters in one run."""
+    """Show what matters in one run, its costliest problems first."""
     if tree or rank is not None:
+        if fail_on or path:
+            raise SotlogError("the tree takes neither --fail-on nor --path.")
         write_tree(Store(store).tree(run, rank), format)
         return
-    overview = Store(store).show(run)
+    overview = Store(store).show(run, fail_on=fail_on, path=path)
     if format in (Format.TABLE, Format.MD):
         formats.write_lines(_overview_lines(overview, as_markdown=format is Format.MD))
     else:
         formats.write_rows(list(overview), [list(overview.values())], format)
+    sys.stdout.flush()
+    for line in diff_text.gate_lines(overview):
+        say(printable(line))
+    if any(row["tripped"] for row in overview["gate"]):
+        sys.exit(1)
 
 
 def rebuild(
@@ -70,7 +78,7 @@ def _facts(run: dict[str, Any]) -> list[tuple[str, str]]:
         run["lost_events"] and f"{run['lost_events']} lost",
         run["ranks"] and counted(run["ranks"], "rank"),
     ]
-    compiled = totals["compile_ms"] is not None or totals["subgraphs"]
+    compiled = any(totals.values())
     facts = {
         "run": f"{run['run']} ({run['run_id']})" if run["run"] else run["run_id"],
         "status": f"{status} after {run['duration_s']:.1f} s",
@@ -96,6 +104,15 @@ def _overview_lines(overview: dict[str, Any], as_markdown: bool) -> Iterator[str
         yield from (f"- {name}: {formats.markdown_text(text)}" for name, text in _facts(overview))
     else:
         yield from record_lines(_facts(overview), width)
+    problems = overview["problems"]
+    for problem in problems[:_PROBLEMS]:
+        if as_markdown:
+            yield from findings_text.markdown_lines(problem, with_change=False)
+        else:
+            lines = findings_text.text_lines(problem, with_change=False)
+            yield from findings_text.fitted(lines, width)
+    if (rest := len(problems) - _PROBLEMS) > 0:
+        yield from ("", f"And {counted(rest, 'cheaper problem')}. `--format json` has them all.")
     for key, title in _SECTIONS.items():
         if rows := overview[key]:
             table = without_empty_columns(list(rows[0]), [list(row.values()) for row in rows])

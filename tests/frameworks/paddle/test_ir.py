@@ -226,4 +226,4 @@ def test_blind_spots(project):
         ("LeNet.forward", "partial"),
         ("<lambda>", "disabled"),
     ]
-    assert "Called, and not compiled" in project.cli("show").stdout
+    assert "Try: move the `try` or `with` to the caller." in project.cli("show").stdout

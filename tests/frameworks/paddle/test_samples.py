@@ -151,7 +151,7 @@ def test_the_diff_names_the_line(samples):
         "fallbacks": [0, 0],
     }
     (finding,) = report["findings"]
-    assert list(finding.values())[:5] == [
+    assert [finding[key] for key in ("kind", "change", "function", "file", "line")] == [
         "graph_break",
         "added",
         "Head.forward",
@@ -159,7 +159,7 @@ def test_the_diff_names_the_line(samples):
         31,
     ]
     assert "12 + 12" in finding["effects"][0]
-    assert "2 recompiles" in finding["effects"][1]
+    assert "recompiles on every call (twice)" in finding["effects"][1]
 
 
 @pytest.mark.parametrize("script", ["regressed/train.py", "branchy.py", "resnet18.py"])

@@ -33,7 +33,7 @@ def _op_text(source: Print, position: int, style: Style) -> str:
     # The name of an input or output is all that it has to say.
     is_named = dialect.is_input_or_output(op)
     attributes = dialect.name_of(op) if is_named else dialect.shown_attributes(op)
-    notes = [style.shapes and op.symbolic_shape, style.lines and source.places[position]]
+    notes = [style.shapes and op.symbolic_shape, style.lines and source.place(position)]
     note = "  ".join(text for text in notes if text)
     parts = [
         results and f"{results} =",
@@ -57,17 +57,23 @@ def print_lines(source: Print, style: Style) -> Iterator[str]:
         yield _op_text(source, position, style)
 
 
-def diff_lines(old: Print, new: Print, style: Style) -> Iterator[str]:
+def diff_lines(old: Print, new: Print, style: Style, context: int | None = None) -> Iterator[str]:
+    """With `context`, only so many unchanged ops stand around each change."""
     yield style.paint(f"--- {old.subgraph} {old.stage}", "-")
     yield style.paint(f"+++ {new.subgraph} {new.stage}", "+")
     if not (old.ops and new.ops):
         changes = difflib.unified_diff(old.text.split("\n"), new.text.split("\n"), lineterm="")
         yield from (style.paint(line, line[0]) for line in list(changes)[2:])
         return
-    for mark, source, position in aligned(old, new):
-        yield style.paint(
-            f"{mark} {_op_text(source, position, style._replace(colour=False))}", mark
-        )
+    rows, reach = list(aligned(old, new)), context or 0
+    changed = [index for index, row in enumerate(rows) if row[0] != " " or context is None]
+    shown = {near for index in changed for near in range(index - reach, index + reach + 1)}
+    for index, (mark, source, position) in enumerate(rows):
+        if index in shown:
+            text = _op_text(source, position, style._replace(colour=False))
+            yield style.paint(f"{mark} {text}", mark)
+        elif index == 0 or index - 1 in shown:
+            yield "  ..."
 
 
 def _quoted(*lines: str | None) -> str:
@@ -92,7 +98,7 @@ def dot_lines(source: Print, style: Style) -> Iterator[str]:
                 op.op or "?",
                 dialect.name_of(op) if is_named else None,
                 (style.shapes and op.symbolic_shape) or ", ".join(op.result_types),
-                source.places[position] if style.lines else None,
+                source.place(position) if style.lines else None,
             )
             fill = "#eeeeee" if is_named else "#dbe9f6"
             yield f'n{position} [label={label}, fillcolor="{fill}"];'

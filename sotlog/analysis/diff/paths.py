@@ -1,0 +1,35 @@
+"""Which source files count, under `--path`."""
+
+import fnmatch
+import functools
+from collections.abc import Callable, Sequence
+
+from sotlog.analysis.diff.evidence import Evidence
+from sotlog.core.errors import SotlogError
+
+FileTest = Callable[[str | None], bool]
+
+
+def file_test(paths: Sequence[str]) -> FileTest:
+    """A path is a file, a folder or a glob. With none, all files count."""
+    stems = [path.replace("\\", "/").removeprefix("./").rstrip("/") for path in paths]
+    patterns = [pattern for stem in stems for pattern in (stem, f"{stem}/*")]
+
+    @functools.cache
+    def counts(file: str | None) -> bool:
+        return (
+            not paths or "." in stems or any(fnmatch.fnmatchcase(file or "", p) for p in patterns)
+        )
+
+    return counts
+
+
+def checked_paths(paths: Sequence[str], runs: Sequence[Evidence]) -> FileTest:
+    """A mistyped path would let everything pass."""
+    files = {row["file"] for run in runs for row in run.sources} if paths else set()
+    files |= {e.file for run in runs if paths for c in run.compiles for e in c.events}
+    for path in paths:
+        if not any(map(file_test([path]), files)):
+            known = ", ".join(sorted(filter(None, files))[:8]) or "none"
+            raise SotlogError(f"the path {path!r} matches no compiled file. Those are: {known}.")
+    return file_test(paths)

@@ -1,0 +1,52 @@
+"""The result of `sotlog diff`, as plain data."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from sotlog.analysis.diff import context, gate
+from sotlog.analysis.diff.comparison import TOTALS, Comparison, totals
+from sotlog.analysis.diff.context import Context
+from sotlog.analysis.diff.evidence import Evidence
+from sotlog.analysis.diff.finding import Finding
+from sotlog.analysis.diff.paths import checked_paths
+from sotlog.analysis.diff.timings import timings
+from sotlog.analysis.ir_text import Style, diff_lines
+
+_IR_CONTEXT = 3
+
+
+def plain_finding(finding: Finding, *, with_ir: bool) -> dict[str, Any]:
+    if not with_ir:
+        return finding.plain()
+    diffs = (diff_lines(*pair, Style(lines=True), _IR_CONTEXT) for pair in finding.prints)
+    return finding.plain() | {"ir": [line for lines in diffs for line in lines]}
+
+
+def identity(run: Evidence) -> dict[str, Any]:
+    return {"run_id": run.run["run_id"], "run": run.run["run"]}
+
+
+def report(
+    runs: Sequence[Evidence],
+    contexts: Sequence[Context],
+    rules: list[gate.Rule],
+    paths: Sequence[str],
+    *,
+    with_ir: bool,
+) -> dict[str, Any]:
+    counts, comparison = checked_paths(paths, runs), Comparison(runs[0], runs[1])
+    old, new = comparison.old, comparison.new
+    before, after = totals(old.compiles, counts), totals(new.compiles, counts)
+    findings = (finding for finding in comparison.findings if counts(finding.file))
+    return {
+        "a": identity(runs[0]),
+        "b": identity(runs[1]),
+        "findings": [plain_finding(finding, with_ir=with_ir) for finding in findings],
+        "totals": {name: [before[name], after[name]] for name in TOTALS},
+        "settings": context.changed_settings(old, new, *contexts),
+        "timings": timings(old, new),
+        "messages": context.changed_messages(old, new, *contexts),
+        "warnings": list(context.warnings(old, new, *contexts)),
+        "notes": list(context.notes(old, new)),
+        "gate": gate.judge(rules, comparison, counts),
+    }

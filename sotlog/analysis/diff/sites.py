@@ -1,0 +1,97 @@
+"""The lines that break a graph or make a function run eagerly."""
+
+import collections
+import re
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass
+
+from sotlog.analysis.diff.evidence import Event, Function
+from sotlog.analysis.diff.finding import Finding
+from sotlog.analysis.diff.hints import advice
+from sotlog.analysis.diff.pairing import Pairing, grouped, pair_off
+from sotlog.analysis.diff.sides import Side
+
+# They follow from recompiles.
+LIMITS = ("cache_full", "time_limit")
+_VARIABLE_OR_LAYOUT = re.compile(r"(?<![\w.])[A-Za-z_]\w*+(?!\()|\s+|#.*")
+
+
+@dataclass(eq=False)
+class Site:
+    side: Side
+    kind: str
+    events: list[Event]
+
+    @property
+    def first(self) -> Event:
+        return self.events[0]
+
+    @property
+    def key(self) -> Function:
+        return self.side.key(self.first.home)
+
+    @property
+    def category(self) -> str | None:
+        return "failed" if self.first.kind == "compile" else self.first.category
+
+    @property
+    def frames(self) -> collections.Counter[Function]:
+        """The functions that it stops, with the number of their lines that lead to it."""
+        calls = {(event.frame, event.frame_line) for event in self.events}
+        return collections.Counter(self.side.key(frame) for frame, _ in calls)
+
+    def finding(self, change: str) -> Finding:
+        first = self.first
+        meaning, hint = advice(self.kind, self.category)
+        reason = (first.reason or "").strip().partition("\n")[0] or None
+        source = self.side.source(first)
+        return Finding(
+            kind=self.kind,
+            change=change,
+            category=self.category,
+            function=first.function,
+            file=first.file,
+            line=first.line,
+            source_line=first.source_line or (source.text_at(first.line) if source else None),
+            summary=meaning or reason or self.category or self.kind.replace("_", " "),
+            reason=first.detail if self.kind == "fallback" and first.detail else reason,
+            hint=None if change == "removed" else hint,
+            is_gain=change == "removed",
+            events=self.events,
+        )
+
+
+def _sites(side: Side) -> Iterator[Site]:
+    events = side.events
+    failures = [event for event in events["compile"] if event.status == "failed"]
+    eager = [*events["fallback"], *events["blind_spot"], *failures]
+    for alike in grouped(events["graph_break"], lambda e: (e.home, e.line)).values():
+        yield Site(side, "graph_break", alike)
+    for alike in grouped(eager, lambda e: (e.home, e.line, e.category)).values():
+        yield Site(side, "fallback", alike)
+
+
+def pair_sites(old: Side, new: Side) -> Pairing[Site]:
+    def what(site: Site) -> Hashable:
+        return site.kind, site.category
+
+    def text(site: Site) -> Hashable:
+        return what(site), site.key, site.first.source_line
+
+    def place(site: Site) -> Hashable:
+        """Without source, any line of the function is as good as another."""
+        return what(site), site.key, site.side.position(site.first)
+
+    def outline(site: Site) -> Hashable:
+        """For a line that moved to another function."""
+        line = site.first.source_line
+        return line and (what(site), _VARIABLE_OR_LAYOUT.sub("", line))
+
+    return pair_off(
+        _sites(old),
+        _sites(new),
+        lambda site: (text(site), site.side.position(site.first) or site.first.line),
+        text,
+        place,
+        outline,
+    )

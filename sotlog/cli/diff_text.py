@@ -1,0 +1,154 @@
+"""The result of `sotlog diff` for people, as text and as Markdown."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from sotlog.cli import findings_text, formats
+from sotlog.cli.findings_text import TOTAL_NAMES, at_most, fenced, ranks_text
+from sotlog.cli.formats import markdown_text
+from sotlog.core.text import counted
+
+Report = dict[str, Any]
+
+_NO_FINDINGS = "No difference in graph breaks, fallbacks, recompiles or subgraphs."
+_MOST_SETTINGS, _MOST_MESSAGES, _MOST_TIMINGS = 20, 10, 10
+# GitHub takes 65,536 characters in a comment.
+_MARKDOWN_ROOM = 45_000
+_TIMING_COLUMNS = ("time", "function", "before", "after", "change")
+_TIMING_NOTE = "In ms, from one run each. [Brackets] hold 80% of the calls, and ~ is within noise."
+
+
+def _labels(report: Report) -> list[str]:
+    a, b = report["a"], report["b"]
+    key = "run_id" if a["run"] == b["run"] else "run"
+    return [side[key] or side["run_id"] for side in (a, b)]
+
+
+def headline(report: Report) -> str:
+    totals = [
+        f"{TOTAL_NAMES.get(name, name)} {old}" + (f" -> {new}" if new != old else "")
+        for name, (old, new) in report["totals"].items()
+        if old or new
+    ]
+    return "   ".join([" -> ".join(_labels(report)) + "   " * bool(totals), *totals])
+
+
+def _settings(report: Report) -> list[str]:
+    def shown(key: str, value: str | None) -> str:
+        return "unset" if value is None else value[: 12 if key == "git_commit" else 200]
+
+    lines = [
+        f"{row['key']}: {shown(row['key'], row['a'])} -> {shown(row['key'], row['b'])}"
+        for row in report["settings"]
+    ]
+    return at_most(_MOST_SETTINGS, lines, "setting")
+
+
+def _messages(report: Report) -> list[str]:
+    lines = [
+        f"{'+' if row['change'] == 'added' else '-'} {row['level']}: {row['message']}"
+        + (f"  (x{row['count']})" if row["count"] > 1 else "")
+        for row in report["messages"]
+    ]
+    return at_most(_MOST_MESSAGES, lines, "message")
+
+
+def _time(timing: dict[str, Any], side: str) -> str:
+    def number(ms: float) -> str:
+        return f"{ms:,.0f}" if ms >= 100 else f"{ms:.3g}"
+
+    if timing[side] is None:
+        return "no steady call"
+    if interval := timing[f"{side}_interval"]:
+        return f"{number(timing[side])} [{', '.join(map(number, interval))}]"
+    calls: str = f" ({counted(timing[f'{side}_n'], 'call')})" * (timing["name"] == "steady_ms")
+    return number(timing[side]) + calls
+
+
+def _timing_rows(report: Report) -> Iterator[tuple[str, ...]]:
+    for timing in report["timings"][:_MOST_TIMINGS]:
+        a, b, verdict = timing["a"], timing["b"], timing["verdict"]
+        if verdict != "~" and min(a, b) > 0:
+            verdict = f"{max(a, b) / min(a, b):.1f}x {verdict}"
+        name = "compile" if timing["name"] == "compile_ms" else "per call"
+        yield name, timing["function"], _time(timing, "a"), _time(timing, "b"), verdict
+
+
+def gate_lines(report: Report) -> Iterator[str]:
+    for row in report["gate"]:
+        yield f"{'FAILED' if row['tripped'] else 'passed'} {row['rule']}: {row['summary']}"
+
+
+def text_lines(report: Report, width: int | None) -> Iterator[str]:
+    yield headline(report)
+    yield from (f"  {line}" for line in (*_settings(report), *report["notes"]))
+    for finding in report["findings"]:
+        yield from findings_text.text_lines(finding)
+    if not report["findings"]:
+        yield from ("", _NO_FINDINGS)
+    if report["messages"]:
+        yield from ("", "Log messages", *(f"  {line}" for line in _messages(report)))
+    if report["timings"]:
+        yield from ("", *formats.text_table(_TIMING_COLUMNS, _timing_rows(report), width))
+        yield _TIMING_NOTE
+    if report["gate"]:
+        yield from ("", *gate_lines(report))
+
+
+def _markdown_findings(findings: list[Any], room: int, **options: bool) -> Iterator[str]:
+    for shown, finding in enumerate(findings):
+        lines = list(findings_text.markdown_lines(finding, **options))
+        if sum(map(len, lines)) + len(lines) > room:
+            lines = list(findings_text.markdown_lines(finding | {"ir": None}, **options))
+        if (room := room - sum(map(len, lines)) - len(lines)) < 0:
+            yield from ("", f"And {counted(len(findings) - shown, 'more finding')}.")
+            return
+        yield from lines
+
+
+def _folded(title: str, lines: list[str]) -> list[str]:
+    return ["", f"<details><summary>{title}</summary>", "", *lines, "</details>"]
+
+
+def markdown_lines(report: Report) -> Iterator[str]:
+    yield from (f"## {markdown_text(' -> '.join(_labels(report)))}", "")
+    for row in report["gate"]:
+        outcome = "**Failed**" if row["tripped"] else "Passed"
+        yield f"- {outcome} {markdown_text(row['rule'])}: {markdown_text(row['summary'])}"
+    yield from [""] * bool(report["gate"])
+    names = [TOTAL_NAMES.get(name, name) for name in report["totals"]]
+    sides = zip(_labels(report), zip(*report["totals"].values(), strict=True), strict=True)
+    yield from formats.markdown_table(("run", *names), ((run, *row) for run, row in sides))
+    cautions = [f"Warning: {warning}" for warning in report["warnings"]]
+    if notes := [*cautions, *_settings(report), *report["notes"]]:
+        yield from ("", *(f"- {markdown_text(note)}" for note in notes))
+    yield from _markdown_findings(report["findings"], _MARKDOWN_ROOM)
+    if not report["findings"]:
+        yield from ("", _NO_FINDINGS)
+    if report["messages"]:
+        yield from _folded("Log messages", list(fenced(_messages(report), "diff")))
+    if report["timings"]:
+        table = formats.markdown_table(_TIMING_COLUMNS, _timing_rows(report))
+        yield from _folded("Timings", [*table, "", markdown_text(_TIMING_NOTE), ""])
+
+
+def rank_lines(report: Report, width: int | None, *, as_markdown: bool) -> Iterator[str]:
+    usual, *odd = groups = report["groups"]
+    columns = ("group", *(TOTAL_NAMES.get(name, name) for name in usual["totals"]))
+    rows = [(ranks_text(group["ranks"]), *group["totals"].values()) for group in groups]
+    yield from (
+        formats.markdown_table(columns, rows)
+        if as_markdown
+        else formats.text_table(columns, rows, width)
+    )
+    if not odd:
+        yield from ("", "All ranks compiled alike.")
+    for group in odd:
+        title = f"{ranks_text(group['ranks']).capitalize()}, against {ranks_text(usual['ranks'])}"
+        yield from ("", f"## {title}" if as_markdown else f"{title}:")
+        if as_markdown:
+            room = _MARKDOWN_ROOM // len(odd)
+            yield from _markdown_findings(group["findings"], room, with_guard=True)
+            continue
+        for finding in group["findings"]:
+            yield from findings_text.text_lines(finding, with_guard=True)
