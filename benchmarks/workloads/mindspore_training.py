@@ -32,7 +32,7 @@ def step():
 
 
 mindspore.set_seed(0)
-first, second = (nn.CellList([nn.Dense(64, 64) for _ in range(4)]) for _ in range(2))
+first, second = (nn.CellList([nn.Dense(64, 64) for _ in range(2)]) for _ in range(2))
 optimizer = nn.SGD(
     nn.SequentialCell(*first, *second).trainable_params(),
     learning_rate=0.01,

@@ -24,7 +24,7 @@ torch.manual_seed(0)
 torch.set_num_threads(1)
 net = torch.compile(Net())
 optimizer = torch.optim.SGD(net.parameters(), 0.01)
-batch = torch.randn(384, 64)  # About 3 ms a step.
+batch = torch.randn(512, 64)  # About 3 ms a step.
 
 
 def step():

@@ -34,6 +34,9 @@ _MAX_OUTLINES = 4096
 _MAX_OUTLINE_BYTES = 1024
 _MAX_SITES = 20_000
 
+# Its time, depth, kind and fields.
+PlainEvent = tuple[int, int, str, dict[str, Any]]
+
 
 class Recording:
     """What one process has recorded into one run."""
@@ -53,6 +56,16 @@ class Recording:
 
     def event(self, kind: str, fields: dict[str, Any], time_ns: int | None = None) -> None:
         self._append(time_ns, kind, fields)
+
+    def plain_events(self, events: list[PlainEvent]) -> None:
+        """For what is written on every step, and holds only times and the names of code."""
+        thread, step, call = this_thread.number, session.step, position.get()[0]
+        for time_ns, depth, kind, fields in events:
+            record = (next(self.counter), time_ns, thread, step, call, depth, kind, fields)
+            try:
+                self.output.quick_append(orjson.dumps(record, None, ENCODING))
+            except (TypeError, ValueError):
+                self.store(record)
 
     def log(self, site: Site, message: object, fields: dict[str, Any]) -> None:
         self._append(None, self.site_number(site), fields, message_text(message))

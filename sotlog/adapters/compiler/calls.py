@@ -6,7 +6,7 @@ from time import perf_counter_ns, time_ns
 from typing import Any
 from weakref import ref
 
-from sotlog.recording.recorder import Recording, recorder
+from sotlog.recording.recorder import PlainEvent, Recording, recorder
 from sotlog.recording.session import position, session
 
 _MAX_TRACKED_OUTPUTS = 512
@@ -47,14 +47,13 @@ def leave_call(
     if error:
         fields["error"] = type(error).__name__
     try:
-        _write_subgraph_calls(recording)
         position.set((number, outside[1]))
-        recording.event("span", fields)
+        _write(recording, outside[1] + 1, (time_ns(), outside[1], "span", fields))
     finally:
         session.move_to(*outside)
 
 
-def before_subgraph(name: str, inputs: Any) -> Any:
+def before_subgraph(name: str, /, *inputs: Any) -> Any:
     sources = []
     for tensor in inputs:
         made = _producers.get(id(tensor))
@@ -64,27 +63,31 @@ def before_subgraph(name: str, inputs: Any) -> Any:
     return name, sources, outer, perf_counter_ns()
 
 
-def after_subgraph(state: Any, tensors: Any, error: BaseException | None) -> None:
+def after_subgraph(state: Any, outputs: Any, error: BaseException | None) -> None:
     name, sources, this_thread.subgraph, started = state
     duration_ms = (perf_counter_ns() - started) / 1e6
-    for tensor in tensors or ():
-        _producers[id(tensor)] = ref(tensor), name
+    for output in outputs or ():
+        if type(output).__weakrefoffset__:  # A number has none.
+            _producers[id(output)] = ref(output), name
     this_thread.finished_subgraphs.append((time_ns(), name, duration_ms, sources))
     # A compiler can also be entered without its decorator, and then no call ends.
-    if position.get()[0] is None and (recording := recorder.current):
-        _write_subgraph_calls(recording)
+    call, depth = position.get()
+    if call is None and (recording := recorder.current):
+        _write(recording, depth)
 
 
-def forget_outputs() -> None:
-    _producers.clear()
+forget_outputs = _producers.clear
 
 
-def _write_subgraph_calls(recording: Recording) -> None:
+def _write(recording: Recording, depth: int, *last: PlainEvent) -> None:
+    """The calls of subgraphs that are waiting, and then `last`."""
     if len(_producers) > _MAX_TRACKED_OUTPUTS:
         for key, (tensor, _) in list(_producers.items()):
             if tensor() is None:
                 _producers.pop(key, None)
     finished, this_thread.finished_subgraphs = this_thread.finished_subgraphs, []
+    events: list[PlainEvent] = []
     for ended_ns, name, duration_ms, sources in finished:
         fields = {"subgraph": name, "duration_ms": duration_ms, "inputs_from": sources}
-        recording.event("subgraph_call", fields, ended_ns)
+        events.append((ended_ns, depth, "subgraph_call", fields))
+    recording.plain_events([*events, *last])

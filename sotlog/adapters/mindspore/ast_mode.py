@@ -98,7 +98,7 @@ def _before_jit_graph(_: Any, /, *inputs: Any) -> Any:
 
 def _before_graph(_: Any, inputs: Any, phase: str = "", /) -> Any:
     name = graphs.names.get(phase)
-    return name and before_subgraph(name, inputs)
+    return name and before_subgraph(name, *inputs)
 
 
 def _after_graph(state: Any, result: Any, error: BaseException | None) -> None:

@@ -18,7 +18,7 @@ from sotlog.recording.native import free_space
 TOKENS_VARIABLE = "MS_JIT_BYTECODE_LOGS"
 _INFO, _FATAL, _SILENT = 0, 3, 4
 _PIPELINE, _PIPELINE_INFO = 16, 1
-_FIRST_CHUNK, _CHUNK = 256, 1 << 16
+_CHUNK = 1 << 16
 _KEPT_BYTES = 1 << 20
 
 
@@ -42,6 +42,10 @@ class Glog:
             tokens=os.environ.get(TOKENS_VARIABLE, ""),
             threshold=self._threshold.value if self._has_own_files else _INFO,
         )
+        counts = (ctypes.c_int64 * (_FATAL + 1)).in_dll(
+            self._glog, "_ZN17mindspore_private10LogMessage13num_messages_E"
+        )
+        self._counts, self._counts_read = memoryview(counts), b""
         self._unfreed = 0
         self.file = self._open_users_file() if self._has_own_files else self._open_spool()
 
@@ -101,10 +105,12 @@ class Glog:
 
     def read(self) -> bytes:
         """All that was logged since the last time."""
-        # This runs twice per call, and there is seldom anything.
-        if not (start := os.read(self.file, _FIRST_CHUNK)):
-            return start
-        data = b"".join([start, *iter(functools.partial(os.read, self.file, _CHUNK), b"")])
+        # This runs twice per call. A read would hand the GIL to MindSpore's threads each time.
+        counts = self._counts.tobytes()
+        if counts == self._counts_read:
+            return b""
+        self._counts_read = counts
+        data = b"".join(iter(functools.partial(os.read, self.file, _CHUNK), b""))
         self._unfreed += len(data)
         if self._unfreed > _KEPT_BYTES:
             self._move_on()
@@ -117,6 +123,7 @@ class Glog:
         elif (path := self._newest_users_file()) != os.path.realpath(f"/proc/self/fd/{self.file}"):
             with open(path, "rb") as newer:  # glog has begun another file.
                 os.dup2(newer.fileno(), self.file, inheritable=False)
+            self._counts_read = b""
         elif offset + _KEPT_BYTES >= self._flag("U", "max_log_size", ctypes.c_uint).value << 20:
             return  # It soon will, so look again with each read.
         self._unfreed = 0

@@ -128,6 +128,6 @@ def _tensors(value: Any) -> list[Any]:
 
 def _watch_run(layer: Any, inputs: Any) -> Watch:
     if name := _names.get(layer):
-        state = before_subgraph(name, _tensors(inputs))
+        state = before_subgraph(name, *_tensors(inputs))
         outputs, error = yield
         after_subgraph(state, _tensors(outputs), error)

@@ -56,4 +56,4 @@ def _after_call(state: Any, result: Any, error: BaseException | None) -> None:
 
 
 def _before_sot_subgraph(graph: Any, inputs: Any = (), /, *_: Any, **__: Any) -> Any:
-    return before_subgraph(graph.SIR.name, inputs)
+    return before_subgraph(graph.SIR.name, *inputs)

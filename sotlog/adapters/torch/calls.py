@@ -1,5 +1,7 @@
 """Calls of compiled functions and of their graphs, which torch's trace lacks."""
 
+import functools
+import inspect
 import sys
 from collections.abc import Callable
 from types import CodeType
@@ -7,66 +9,83 @@ from typing import Any
 
 from sotlog.adapters.compiler import calls
 from sotlog.adapters.hooks import Watch, surrounded, watch
-from sotlog.adapters.torch import places, trace_log
+from sotlog.adapters.torch import places
 from sotlog.adapters.torch.attempt import current
 from sotlog.adapters.torch.compiles import compiled_functions
 from sotlog.adapters.torch.internals import module
 from sotlog.recording.origins import start_of
 from sotlog.recording.recorder import Recording, recorder
-from sotlog.recording.session import position
 
 
 def install() -> None:
-    # Dynamo runs a context's hooks with tracing off, and they add no frame to the user's stack.
-    watch(module("_dynamo.eval_frame")._TorchDynamoContext, "__init__", _watch_context, always=True)
+    contexts = module("_dynamo.eval_frame")._TorchDynamoContext
+    watch(contexts, "__call__", _watch_decorating, always=True)
     watch(module("_dynamo.output_graph").OutputGraph, "install_global_unsafe", _watch_graph)
 
 
-def _watch_context(context: Any, /, *_: Any, **__: Any) -> Watch:
-    if (yield).error is None and context.callback is not None:
-        context.enter_exit_hooks.append(_enter)
+def _watch_decorating(context: Any, target: Any) -> Watch:
+    # For a module or a class, the context comes back here with a method.
+    is_function = not (inspect.isclass(target) or isinstance(target, module("nn").Module))
+    if is_function and context.callback is not None:
+        # Dynamo runs these hooks with tracing off, and they add no frame to the user's stack.
+        hooks = context.enter_exit_hooks
+        timer = next((hook for hook in hooks if isinstance(hook, _Timer)), None)
+        if timer:
+            timer.known = None
+        else:
+            hooks.append(_Timer(_described(target)))
+    yield
+
+
+def _described(compiled: Any) -> tuple[str, CodeType | None]:
+    target = places.target_of(compiled)
+    name = getattr(target, "__qualname__", None) or type(target).__name__
+    return name, getattr(target, "__code__", None)
+
+
+def _called_function() -> Any:
+    caller: Any = sys._getframe(2)
+    return (caller.f_back if caller.f_code.co_name == "<listcomp>" else caller).f_locals.get("fn")
 
 
 def _nothing() -> None:
     pass
 
 
-def _compiled_callable() -> Any:
-    caller = sys._getframe(2)
-    if caller.f_code.co_name == "<listcomp>" and caller.f_back:
-        caller = caller.f_back
-    return caller.f_locals.get("fn")
+class _Timer:
+    """One for each use of torch.compile. Caches are cold when it runs, so it calls little."""
 
+    def __init__(self, known: tuple[str, CodeType | None]) -> None:
+        # The function's name and code. None if one decorator serves several.
+        self.known: tuple[str, CodeType | None] | None = known
 
-def _enter() -> Callable[[], None]:
-    """Returns what Dynamo calls when the call ends."""
-    try:
-        recording = recorder.current or recorder.active()
-        if recording is None:
-            return _nothing
-        trace_log.attach()
-        target = places.target_of(_compiled_callable())
-        name = getattr(target, "__qualname__", None) or type(target).__name__
-        code, outer_error = getattr(target, "__code__", None), sys.exception()
-        compiled_before, call = len(compiled_functions), calls.enter_call()
-    except Exception as error:
-        recorder.report_failure("timing a compiled call", error)
-        return _nothing
-
-    def leave() -> None:
+    def __call__(self) -> Callable[[], None]:
+        """Returns what Dynamo calls when the call ends."""
         try:
-            error = None if sys.exception() is outer_error else sys.exception()
-            ran_graph = bool(calls.this_thread.finished_subgraphs)
-            calls.leave_call(recording, call, {"name": name}, error)
-            # torch.utils.swap_tensors refuses a tensor to which there is a weak reference.
-            if position.get()[0] is None:
-                calls.forget_outputs()
-            if code and not (ran_graph or error) and len(compiled_functions) == compiled_before:
-                _check_for_blind_spot(recording, code)
+            recording = recorder.current or recorder.active()
+            if recording is None:
+                return _nothing
+            name, code = self.known or _described(_called_function())
+            outer_error, compiled_before = sys.exception(), len(compiled_functions)
+            call = calls.enter_call()
         except Exception as error:
             recorder.report_failure("timing a compiled call", error)
+            return _nothing
 
-    return leave
+        def leave() -> None:
+            try:
+                error = None if sys.exception() is outer_error else sys.exception()
+                ran_graph = bool(calls.this_thread.finished_subgraphs)
+                calls.leave_call(recording, call, {"name": name}, error)
+                # torch.utils.swap_tensors refuses a tensor to which there is a weak reference.
+                if call[1][0] is None:
+                    calls.forget_outputs()
+                if code and not (ran_graph or error) and len(compiled_functions) == compiled_before:
+                    _check_for_blind_spot(recording, code)
+            except Exception as error:
+                recorder.report_failure("timing a compiled call", error)
+
+        return leave
 
 
 def _check_for_blind_spot(recording: Recording, code: CodeType) -> None:
@@ -84,13 +103,6 @@ def _check_for_blind_spot(recording: Recording, code: CodeType) -> None:
 def _watch_graph(output: Any, name: str, compiled: Any) -> Watch:
     """The rewritten function finds its graph in a global variable."""
     if (yield).error is None and name.startswith("__compiled_fn") and current.attempt:
-        subgraph, tensor = current.attempt.subgraph, module().Tensor
-
-        def before(*inputs: Any) -> Any:
-            return calls.before_subgraph(subgraph, inputs)
-
-        def after(state: Any, outputs: Any, error: BaseException | None) -> None:
-            tensors = [item for item in outputs or () if type(item) is tensor]
-            calls.after_subgraph(state, tensors, error)
-
-        output.global_scope[name] = surrounded(compiled, before, after, "timing a graph")
+        before = functools.partial(calls.before_subgraph, current.attempt.subgraph)
+        timed = surrounded(compiled, before, calls.after_subgraph, "timing a graph")
+        output.global_scope[name] = timed

@@ -8,6 +8,8 @@ user's own TORCH_TRACE needs one.
 import logging
 from typing import Any
 
+from sotlog.adapters.hooks import surround
+from sotlog.adapters.torch.internals import module
 from sotlog.adapters.torch.records import receive
 from sotlog.recording.recorder import recorder
 from sotlog.recording.session import session
@@ -29,11 +31,13 @@ def install() -> None:
             debug(message, *args, stacklevel=stacklevel + 1, **options)
 
     _logger.debug = intercept  # type: ignore[assignment, method-assign]
-    session.on_switch.append(attach)
-    attach()
+    # Each compile begins by drawing an id.
+    surround(module("_dynamo.convert_frame"), "get_compile_id", _attach, lambda *_: None)
+    session.on_switch.append(_attach)
+    _attach()
 
 
-def attach() -> None:
+def _attach(*_: object) -> None:
     """A `dictConfig` that names the logger `torch` removes the handlers of those below it."""
     if not session.run:
         _logger.removeHandler(_placeholder)

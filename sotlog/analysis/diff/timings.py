@@ -7,7 +7,7 @@ from sotlog.analysis.diff.pairing import grouped
 from sotlog.analysis.diff.sides import Side
 
 # Two runs of one program differ by this much, which the calls within one run cannot show.
-COMPILE_NOISE, COMPILE_NOISE_MS = 1.5, 200
+_COMPILE_NOISE, _COMPILE_NOISE_MS = 2, 200
 _STEADY_NOISE = 1.25
 _FEWEST_STEADY_CALLS = 5
 
@@ -16,7 +16,7 @@ Timing = dict[str, Any]
 
 def compile_verdict(a: float, b: float) -> str:
     low, high = sorted((a, b))
-    is_noise = high <= low * COMPILE_NOISE or high - low <= COMPILE_NOISE_MS
+    is_noise = high <= low * _COMPILE_NOISE or high - low <= _COMPILE_NOISE_MS
     return "~" if is_noise else "slower" if b > a else "faster"
 
 
