@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import duckdb
 
-from sotlog.analysis import phrases
 from sotlog.analysis.database import Database, sql_errors
 from sotlog.analysis.folding import finished_sql
 from sotlog.storage.engine import connect
@@ -91,10 +90,8 @@ class Store:
         """
         from concurrent.futures import ThreadPoolExecutor
 
-        from sotlog.analysis.diff.context import read_context
-        from sotlog.analysis.diff.evidence import read_evidence
         from sotlog.analysis.diff.gate import parse_rules
-        from sotlog.analysis.diff.report import report
+        from sotlog.analysis.diff.report import read_with_context, report
 
         rules = parse_rules(_listed(fail_on))
         with self._reading() as (selection, database), ThreadPoolExecutor() as pool:
@@ -102,9 +99,8 @@ class Store:
             if b is None and runs[0] is runs[1]:
                 runs[0] = selection.one("latest~1")
             # DuckDB works outside the GIL, so the two sides are read at once.
-            databases = list(pool.map(lambda run: database([run]), runs))
-            evidence = list(pool.map(read_evidence, databases))
-            contexts = list(pool.map(read_context, databases))
+            read = pool.map(lambda run: read_with_context(database([run])), runs)
+            evidence, contexts = zip(*read, strict=True)
             return report(evidence, contexts, rules, _listed(path), with_ir=ir)
 
     def diff_ranks(self, run: PathLike = "latest", *, ir: bool = False) -> dict[str, Any]:
@@ -152,6 +148,8 @@ class Store:
     @contextlib.contextmanager
     def answering(self, text: str, run: OneOrMore = ()) -> Iterator[Answer]:
         """Like `query`, for reading a large result piece by piece."""
+        from sotlog.analysis import phrases
+
         selectors = _listed(run)
         question = phrases.resolve(text, self._query_folders)
         if question and not selectors and not question.is_about_runs:

@@ -17,7 +17,7 @@ WITH limits AS (
     FROM calls
     LEFT JOIN limits USING (name)
     LEFT JOIN (
-        SELECT process, call FROM compiles UNION SELECT process, call FROM fallbacks
+        SELECT process, call FROM stored.compiles UNION SELECT process, call FROM stored.fallbacks
     ) AS eventful USING (process, call)
 ), steady AS (
     -- Warm-up is the first call, the first tenth of all, and each call that compiles.

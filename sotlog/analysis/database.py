@@ -73,12 +73,11 @@ class Database:
 
     def rows(self, sql: str) -> list[Row]:
         with self._in_use, sql_errors():
-            self._prepare(sql)
-            result = self._connection.execute(sql)
+            result = self._connection.execute(self._prepare(sql))
             names = [column[0] for column in result.description]
             return [dict(zip(names, row, strict=True)) for row in result.fetchall()]
 
-    def _prepare(self, sql: str) -> None:
+    def _prepare(self, sql: str) -> duckdb.Statement:
         if storable(sql) != sql:
             raise SotlogError("the query is not valid UTF-8.")
         statements = self._connection.extract_statements(sql)
@@ -87,10 +86,11 @@ class Database:
             raise SotlogError(f"a query is one SELECT, and cannot change the store.{hint}")
         # Making a view reads files, so only those are made that the text may mean.
         text = sql.lower()
-        words = set(re.findall(r"\w+", text))
+        words, wants_all = set(re.findall(r"\w+", text)), _READS_CATALOG.search(text)
         for name in schema.table_names():
-            if name in words or _READS_CATALOG.search(text):
+            if name in words or wants_all:
                 self._create_table(schema.table(name))
+        return statements[0]
 
     def _create_table(self, table: Table) -> None:
         if table.internal or table.name in self._created:
@@ -120,7 +120,8 @@ class Database:
         self._create_view(f"stored.{table.name}", source)
 
     def _create_view(self, name: str, source: str) -> None:
-        self._connection.execute(f"CREATE VIEW {name} AS {source}")
+        # The query binds it anyway, and that is most of the time of a small query.
+        self._connection.execute(f"CREATE VIEW {name} WITH (DEFER_BINDING) AS {source}")
         self._created.add(name)
 
     def _runs_sql(self, table: Table) -> str:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from sotlog.core import schema
 from sotlog.ir.dialects import DIALECTS, fingerprint
-from sotlog.storage.engine import Connection, identifier, literal, parquet_file, sync, write_parquet
+from sotlog.storage.engine import Connection, literal, parquet_file, struct_of, sync, write_parquet
 
 _TABLES = ("ops", "fingerprints")
 
@@ -38,13 +38,10 @@ def derive(connection: Connection, segment: Path, scratch: Path) -> int:
 
 
 def _write(connection: Connection, rows: Path, target: Path) -> None:
-    columns = schema.table(target.stem).stored_columns
-    types = ", ".join(
-        f"{identifier(column.name)}: {literal(column.sql_type)}" for column in columns
-    )
+    types = struct_of(schema.table(target.stem).stored_columns)
     source = (
         f"FROM read_json({literal(rows)}, format = 'newline_delimited', hive_partitioning = false, "
-        f"columns = {{{types}}}, maximum_object_size = {min(rows.stat().st_size + 1, 1 << 28)})"
+        f"columns = {types}, maximum_object_size = {min(rows.stat().st_size + 1, 1 << 28)})"
     )
     # Readers may be at work, so the old file is replaced in one step.
     draft = target.with_name(f".{target.stem}-{os.urandom(4).hex()}")

@@ -1,6 +1,7 @@
 """Folds changed subgraphs under a break, a recompile, or the edit that changed them."""
 
 import collections
+import functools
 from collections.abc import Hashable
 
 from sotlog.analysis.diff.evidence import Function
@@ -23,6 +24,12 @@ class GraphCauses:
         self._old, self._new, self._stops, self._recompiles = old, new, stops, recompiles
         # By the edit, and by the change of type.
         self._known: dict[Hashable, Finding] = {}
+
+    @functools.cached_property
+    def _edits(self) -> set[Edit]:
+        functions = self._new.functions
+        keys = {(source.file, source.function) for source in functions.sources(is_new=True)}
+        return {edit for key in keys for edit in functions.edits(key) if edit.computes}
 
     def take(self, differences: list[Difference]) -> None:
         by_stop: dict[Stop | None, list[Difference]] = collections.defaultdict(list)
@@ -89,6 +96,8 @@ class GraphCauses:
 
     def _take_other_edits(self, change: Change, breaking: list[Edit]) -> None:
         """An edit of its own in the same graphs is a second cause."""
+        if self._edits <= set(breaking):
+            return
         for edit, part in change.blame(change.delta(), guess=False).items():
             if part.added and not any(edit.belongs_with(other) for other in breaking):
                 self._add(change, part._replace(retyped=[], reset=[]), edit, with_sizes=False)
@@ -141,8 +150,8 @@ class GraphCauses:
     def _on_shared_paths(self, difference: Difference) -> tuple[list[Graph], list[Graph]]:
         """After a branch on a tensor, the data decides which continuations are compiled."""
         old, new = difference.unmatched
-        edits = (edit for edit in self._new.functions.edits(difference.key) if edit.computes)
-        if "control_flow" not in self._stops.shared[difference.key] or any(edits):
+        branches = "control_flow" in self._stops.shared[difference.key]
+        if not branches or any(e.computes for e in self._new.functions.edits(difference.key)):
             return old, new
         were, are = ({g.side.position(g.event) for g in side} for side in difference.everything)
         old, new = (
@@ -180,6 +189,8 @@ def _split_text(whole: list[Graph], pieces: list[Graph], *, is_new: bool) -> str
 
 def _with_inlined_joined(differences: list[Difference]) -> list[Difference]:
     """A function that one run compiles on its own and the other inlines joins its caller."""
+    if all(all(difference.everything) for difference in differences):
+        return differences
     callers = {
         (side, graph.side.name(name)): difference
         for difference in differences

@@ -4,8 +4,9 @@ import collections
 import functools
 from collections.abc import Container, Hashable, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
+from sotlog.analysis.database import Row
 from sotlog.analysis.diff.evidence import Event, Function, read
 from sotlog.analysis.diff.ops import Placed, placed_ops, without_sizes
 from sotlog.analysis.diff.pairing import grouped, pair_off
@@ -19,9 +20,17 @@ _FROM_DATA = ("value", "shape")
 class Graph:
     side: Side
     event: Event
-    print: Print | None = None
-    # The names of the functions that were inlined into it.
-    callees: list[str] = field(default_factory=list)
+    prints: "_Prints"
+
+    @functools.cached_property
+    def print(self) -> Print | None:
+        row = self.prints.row_of(self)
+        return print_of(row) if row.get("text") else None
+
+    @property
+    def callees(self) -> list[str]:
+        """The names of the functions that were inlined into it."""
+        return self.prints.row_of(self).get("callees") or []
 
     @property
     def key(self) -> Function:
@@ -74,12 +83,40 @@ def _fixed_inputs(graphs: list[Graph]) -> set[str]:
     return fixed
 
 
-def _distinct(side: Side, explained: Container[Event]) -> dict[Function, list[Graph]]:
+class _Prints:
+    """Reads the IR of all the graphs that may be needed, when the first is."""
+
+    def __init__(self) -> None:
+        self.wanted: dict[Side, list[Graph]] = {}
+
+    def row_of(self, graph: Graph) -> Row:
+        return self._rows.get((graph.side, graph.event.process, graph.event.name), {})
+
+    @functools.cached_property
+    def _rows(self) -> dict[Hashable, Row]:
+        def rows_of(side: Side) -> dict[Hashable, Row]:
+            events = (graph.event for graph in self.wanted[side])
+            wanted = [
+                {"process": event.process, "subgraph": event.name, "compile_id": event.compile_id}
+                for event in events
+            ]
+            rows = read(side.evidence.database, "prints", wanted=wanted) if wanted else ()
+            return {(side, row["process"], row["subgraph"]): row for row in rows}
+
+        with ThreadPoolExecutor() as pool:
+            return {
+                key: row for rows in pool.map(rows_of, self.wanted) for key, row in rows.items()
+            }
+
+
+def _distinct(
+    side: Side, explained: Container[Event], prints: _Prints
+) -> dict[Function, list[Graph]]:
     """Ranks and recompiles repeat a graph. Two equal pieces of one function stay two."""
     graphs: dict[Hashable, Graph] = {}
     copies = collections.Counter[Hashable]()
     for event in side.events["subgraph"]:
-        graph = Graph(side, event)
+        graph = Graph(side, event, prints)
         if event.compile.recompile not in explained:
             same = event.process, graph.key, graph.content
             copies[same] += not graph.cause or not copies[same]
@@ -87,20 +124,10 @@ def _distinct(side: Side, explained: Container[Event]) -> dict[Function, list[Gr
     return grouped(graphs.values(), lambda graph: graph.key)
 
 
-def _load(side: Side, graphs: list[Graph]) -> None:
-    by_name = grouped(graphs, lambda graph: (graph.event.process, graph.event.name))
-    wanted = [
-        {"process": process, "subgraph": name, "compile_id": alike[0].event.compile_id}
-        for (process, name), alike in by_name.items()
-    ]
-    for row in read(side.evidence.database, "prints", wanted=wanted) if wanted else ():
-        source = print_of(row) if row["text"] else None
-        for graph in by_name[row["process"], row["subgraph"]]:
-            graph.print, graph.callees = source, row["callees"] or []
-
-
 def _representatives(graphs: list[Graph]) -> list[Graph]:
     """Without the versions that differ from an earlier one only by their data."""
+    if not any(graph.cause in _FROM_DATA for graph in graphs):
+        return graphs
     seen: set[Hashable] = set()
     kept = []
     for graph in graphs:
@@ -119,13 +146,13 @@ def _unmatched(old: Iterable[Graph], new: Iterable[Graph]) -> tuple[list[Graph],
 
 def differences(old: Side, new: Side, explained: Container[Event]) -> list[Difference]:
     """`explained` has the recompiles that are findings, and so stand for their graphs."""
-    sides = _distinct(old, explained), _distinct(new, explained)
+    prints = _Prints()
+    sides = _distinct(old, explained, prints), _distinct(new, explained, prints)
     only_old, only_new = _unmatched(*([g for gs in side.values() for g in gs] for side in sides))
     keys = dict.fromkeys(graph.key for graph in (*only_new, *only_old))
-    involved = [[graph for key in keys for graph in side.get(key, ())] for side in sides]
-    if not old.evidence.is_blank:
-        with ThreadPoolExecutor() as pool:
-            list(pool.map(_load, (old, new), involved))
+    for side, graphs in zip((old, new), sides, strict=True):
+        wanted = [graph for key in keys for graph in graphs.get(key, ())]
+        prints.wanted[side] = [] if old.evidence.is_blank else wanted
     left = _unmatched(
         *([g for key in keys for g in _representatives(s.get(key, []))] for s in sides)
     )

@@ -100,7 +100,7 @@ class Recompiles:
             if first.category in ("value", "object"):
                 readers = self._readers(source)
                 effects = [] if readers else list(itertools.islice(self._read_elsewhere(), 1))
-                users = readers or users
+                users = readers or sorted(users, key=lambda s: not s.computes)
             line = source.past_decorators(users[0].first_line if users else line)
         return Finding(
             kind="recompile",

@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 from typing import Any
 
+from sotlog.analysis.database import Database
 from sotlog.analysis.diff import context, gate
 from sotlog.analysis.diff.comparison import TOTALS, Comparison, totals
 from sotlog.analysis.diff.context import Context
-from sotlog.analysis.diff.evidence import Evidence
+from sotlog.analysis.diff.evidence import Evidence, read_evidence
 from sotlog.analysis.diff.finding import Finding
 from sotlog.analysis.diff.paths import checked_paths
 from sotlog.analysis.diff.timings import timings
@@ -24,6 +25,10 @@ def plain_finding(finding: Finding, *, with_ir: bool) -> dict[str, Any]:
 
 def identity(run: Evidence) -> dict[str, Any]:
     return {"run_id": run.run["run_id"], "run": run.run["run"]}
+
+
+def read_with_context(database: Database) -> tuple[Evidence, Context]:
+    return read_evidence(database), context.read_context(database)
 
 
 def report(

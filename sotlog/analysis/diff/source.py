@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 _BLOCKS = ast.stmt | ast.ExceptHandler | ast.match_case
+_FUNCTIONS = ast.FunctionDef | ast.AsyncFunctionDef
 _LOG_CALLS = frozenset(
     ("debug", "info", "warning", "error", "exception", "critical", "log", "v", "emit", "step")
 )
@@ -31,26 +32,39 @@ class Statement(NamedTuple):
     computes: bool
 
 
-def _own_nodes(block: ast.AST) -> Iterator[ast.AST]:
-    waiting = [block]
-    while waiting:
-        yield (node := waiting.pop())
-        waiting += [item for item in ast.iter_child_nodes(node) if not isinstance(item, _BLOCKS)]
+class _Scan(NamedTuple):
+    block: ast.AST
+    words: list[str]
+    # The position among the words of each variable.
+    variables: list[int]
+    writes: set[str]
+    reads: set[str]
+    lines: list[int]
 
 
-def _word(node: ast.AST) -> str:
-    if isinstance(node, ast.Constant):
-        return repr(node.value)
-    named = (getattr(node, field, None) for field in ("id", "attr", "arg"))
-    return next(filter(None, named), f"<{type(node).__name__}>")
-
-
-def _is_variable(node: ast.AST) -> bool:
-    return isinstance(node, ast.Name | ast.arg)
-
-
-def _is_written(node: ast.AST) -> bool:
-    return isinstance(node, ast.Name) and not isinstance(node.ctx, ast.Load)
+def _scans(tree: ast.AST) -> Iterator[_Scan]:
+    """One for each block, without the blocks inside it."""
+    blocks = [tree]
+    while blocks:
+        scan = _Scan(blocks.pop(), [], [], set(), set(), [])
+        waiting = [scan.block]
+        while waiting:
+            node = waiting.pop()
+            if isinstance(node, ast.expr | ast.arg):
+                scan.lines.extend((node.lineno, node.end_lineno or node.lineno))
+            if isinstance(node, ast.Name | ast.arg):
+                word = node.id if isinstance(node, ast.Name) else node.arg
+                is_written = isinstance(node, ast.Name) and not isinstance(node.ctx, ast.Load)
+                (scan.writes if is_written else scan.reads).add(word)
+                scan.variables.append(len(scan.words))
+            elif isinstance(node, ast.Constant):
+                word = repr(node.value)
+            else:
+                word = vars(node).get("attr") or vars(node).get("arg") or f"<{type(node).__name__}>"
+                for child in ast.iter_child_nodes(node):
+                    (blocks if isinstance(child, _BLOCKS) else waiting).append(child)
+            scan.words.append(word)
+        yield scan
 
 
 def _computes(block: ast.AST) -> bool:
@@ -81,42 +95,42 @@ class Source:
         return line
 
     @functools.cached_property
-    def _tree(self) -> ast.Module:
+    def statements(self) -> list[Statement]:
         # The first line lets an indented method parse as it stands.
         text = ("if 1:\n" if self.text[:1].isspace() else "\n") + self.text
         try:
             with warnings.catch_warnings(action="ignore"):
-                return ast.parse(text)
+                scans = list(_scans(ast.parse(text)))
         except (SyntaxError, ValueError, RecursionError):  # Such as the line of a lambda.
-            return ast.Module([], [])
-
-    @functools.cached_property
-    def assigned(self) -> frozenset[str]:
-        return frozenset(map(_word, filter(_is_written, ast.walk(self._tree))))
-
-    @functools.cached_property
-    def statements(self) -> list[Statement]:
-        everything = list(ast.walk(self._tree))
-        local = self.assigned | {node.arg for node in everything if isinstance(node, ast.arg)}
-        blocks = (node for node in everything if isinstance(node, ast.stmt) and node.lineno > 1)
+            return []
+        local = {name for scan in scans for name in scan.writes}
+        functions = (scan.block for scan in scans if isinstance(scan.block, _FUNCTIONS))
+        signatures = (node for function in functions for node in ast.walk(function.args))
+        local |= {node.arg for node in signatures if isinstance(node, ast.arg)}
         statements = [
-            self._statement(block, local)
-            for block in blocks
-            if not (isinstance(block, ast.Expr) and isinstance(block.value, ast.Constant))
+            self._statement(scan, scan.block, local)
+            for scan in scans
+            if isinstance(scan.block, ast.stmt) and scan.block.lineno > 1
+            if not (isinstance(scan.block, ast.Expr) and isinstance(scan.block.value, ast.Constant))
         ]
         return sorted(statements, key=lambda statement: statement.first_line)
 
-    def _statement(self, block: ast.stmt, local: frozenset[str]) -> Statement:
-        nodes = list(_own_nodes(block))
-        inner = [node for node in nodes[1:] if isinstance(node, ast.expr | ast.arg)]
-        lines = [block.lineno, *(n for node in inner for n in (node.lineno, node.end_lineno) if n)]
+    @functools.cached_property
+    def assigned(self) -> frozenset[str]:
+        return frozenset(name for statement in self.statements for name in statement.writes)
+
+    def _statement(self, scan: _Scan, block: ast.stmt, local: set[str]) -> Statement:
+        shape, lines = scan.words.copy(), [block.lineno, *scan.lines]
+        for position in scan.variables:
+            if shape[position] in local:
+                shape[position] = "_"
         return Statement(
             first_line=self.line + min(lines) - 2,
             last_line=self.line + max(lines) - 2,
-            exact=tuple(map(_word, nodes)),
-            shape=tuple("_" if _is_variable(n) and _word(n) in local else _word(n) for n in nodes),
-            reads=frozenset(_word(n) for n in nodes if _is_variable(n) and not _is_written(n)),
-            writes=frozenset(map(_word, filter(_is_written, nodes))),
+            exact=tuple(scan.words),
+            shape=tuple(shape),
+            reads=frozenset(scan.reads),
+            writes=frozenset(scan.writes),
             computes=_computes(block),
         )
 
