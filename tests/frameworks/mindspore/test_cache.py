@@ -2,6 +2,7 @@
 
 import pytest
 
+import sotlog
 from tests.frameworks.mindspore.programs import console, record, with_scripts
 
 pytestmark = pytest.mark.mindspore
@@ -47,6 +48,13 @@ def test_cold_warm_and_edited(tmp_path_factory):
     keys = project.column("SELECT key FROM cache_lookups ORDER BY time")
     assert keys[0] == keys[1] != keys[2]
     assert project.column("SELECT op_num FROM subgraphs") == [23] * 3
+    store = sotlog.open(project.store)
+    assert store.diff("cold", "edited")["findings"] == []
+    (gain,), (miss,) = (
+        store.diff(*runs)["findings"] for runs in (("cold", "warm"), ("warm", "edited"))
+    )
+    assert (gain["kind"], gain["change"]) == ("cache", "removed")
+    assert (miss["kind"], miss["change"], miss["reason"]) == ("cache", "added", edit)
     assert project.column("SELECT count(DISTINCT fingerprint) FROM subgraphs") == [1]
 
 

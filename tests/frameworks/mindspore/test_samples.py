@@ -9,6 +9,7 @@ import json
 
 import pytest
 
+import sotlog
 from tests.frameworks.mindspore.programs import SCRIPTS, console, with_scripts
 
 pytestmark = pytest.mark.mindspore
@@ -49,6 +50,12 @@ def counts(project, run):
 @pytest.mark.parametrize("name", EXPECTED)
 def test_counts(samples, name):
     assert counts(samples, name) == EXPECTED[name]
+
+
+def test_the_diff_names_the_line(samples):
+    (finding,) = sotlog.open(samples.store).diff("baseline", "regressed")["findings"]
+    assert [finding[key] for key in ("kind", "function", "line")] == ["graph_break", "clip", 8]
+    assert finding["effects"][0] == "splits a subgraph of 7 ops into 2 + 2 + 1 + 2"
 
 
 def test_nothing_is_missed(samples):
