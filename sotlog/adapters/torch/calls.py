@@ -1,10 +1,11 @@
 """Calls of compiled functions and of their graphs, which torch's trace lacks."""
 
 import functools
+import gc
 import inspect
 import sys
 from collections.abc import Callable
-from types import CodeType
+from types import CodeType, MethodType
 from typing import Any
 
 from sotlog.adapters.compiler import calls
@@ -21,6 +22,11 @@ def install() -> None:
     contexts = module("_dynamo.eval_frame")._TorchDynamoContext
     watch(contexts, "__call__", _watch_decorating, always=True)
     watch(module("_dynamo.output_graph").OutputGraph, "install_global_unsafe", _watch_graph)
+    # `sotlog.configure` may switch recording on after functions have been decorated.
+    if any(map(callable, module("_dynamo.eval_frame").cached_backends.values())):
+        for found in gc.get_objects():
+            if issubclass(type(found), contexts) and vars(found).get("callback") is not None:
+                found.enter_exit_hooks.append(_shared_timer)
 
 
 def _watch_decorating(context: Any, target: Any) -> Watch:
@@ -29,11 +35,9 @@ def _watch_decorating(context: Any, target: Any) -> Watch:
     if is_function and context.callback is not None:
         # Dynamo runs these hooks with tracing off, and they add no frame to the user's stack.
         hooks = context.enter_exit_hooks
-        timer = next((hook for hook in hooks if isinstance(hook, _Timer)), None)
-        if timer:
-            timer.known = None
-        else:
-            hooks.append(_Timer(_described(target)))
+        others = [hook for hook in hooks if not (type(hook) is _Timer or hook is _shared_timer)]
+        is_shared = len(others) < len(hooks)
+        hooks[:] = [*others, _shared_timer if is_shared else _Timer(_described(target))]
     yield
 
 
@@ -43,9 +47,21 @@ def _described(compiled: Any) -> tuple[str, CodeType | None]:
     return name, getattr(target, "__code__", None)
 
 
-def _called_function() -> Any:
-    caller: Any = sys._getframe(2)
-    return (caller.f_back if caller.f_code.co_name == "<listcomp>" else caller).f_locals.get("fn")
+def _shared_timer() -> Callable[[], None]:
+    """Where one decorator serves several functions, its wrapper's frame tells which is called."""
+    try:
+        caller: Any = sys._getframe(1)
+        variables = (caller.f_back if caller.f_code.co_name == "<listcomp>" else caller).f_locals
+        function, layer = variables.get("fn"), module("nn").Module
+        # A decorated class of modules has both methods compiled, and one calls the other.
+        if function is layer._wrapped_call_impl:
+            return _nothing
+        if function is layer._call_impl:
+            function = MethodType(function, variables["args"][0])
+        return _Timer(_described(function))()
+    except Exception as error:
+        recorder.report_failure("timing a compiled call", error)
+        return _nothing
 
 
 def _nothing() -> None:
@@ -56,8 +72,8 @@ class _Timer:
     """One for each use of torch.compile. Caches are cold when it runs, so it calls little."""
 
     def __init__(self, known: tuple[str, CodeType | None]) -> None:
-        # The function's name and code. None if one decorator serves several.
-        self.known: tuple[str, CodeType | None] | None = known
+        # The function's name and code.
+        self.known = known
 
     def __call__(self) -> Callable[[], None]:
         """Returns what Dynamo calls when the call ends."""
@@ -65,7 +81,7 @@ class _Timer:
             recording = recorder.current or recorder.active()
             if recording is None:
                 return _nothing
-            name, code = self.known or _described(_called_function())
+            name, code = self.known
             outer_error, compiled_before = sys.exception(), len(compiled_functions)
             call = calls.enter_call()
         except Exception as error:
@@ -91,6 +107,10 @@ class _Timer:
 def _check_for_blind_spot(recording: Recording, code: CodeType) -> None:
     start = start_of(code)
     if start.function in compiled_functions or not recording.is_first(("blind", id(code))):
+        return
+    # It was compiled while recording was off, or by another process.
+    cache = module()._C._dynamo.eval_frame
+    if cache._debug_get_cache_entry_list(code) or cache._debug_get_precompile_entries(code):
         return
     category, reason = "other", "Dynamo skipped it. It does so where it sees no tensor."
     if module("_dynamo.config").disable or module("_dynamo.eval_frame")._stance.stance != "default":

@@ -2,6 +2,7 @@
 
 import sys
 import traceback
+from types import GetSetDescriptorType, MemberDescriptorType
 from typing import Any
 
 from sotlog.adapters.compiler.causes import Cause
@@ -17,6 +18,8 @@ from sotlog.recording.origins import Origin
 from sotlog.recording.recorder import Recording
 from sotlog.recording.sources import record_source
 
+# A larger mapping holds data, such as a vocabulary.
+_LARGEST_CONFIGURATION = 256
 # The names of the functions that have reached Dynamo.
 compiled_functions: set[str] = set()
 
@@ -31,9 +34,27 @@ def compile_arguments() -> dict[str, Any] | None:
     return next((frame.f_locals for frame in frames if frame.f_code is code), None)
 
 
+def _attributes(value: object) -> object:
+    """Unlike `vars`, it runs no property or `__getattribute__` of the user's."""
+    slots = (vars(kind)["__dict__"] for kind in type(value).__mro__ if "__dict__" in vars(kind))
+    slot = next(slots, None)
+    is_built_in = isinstance(slot, GetSetDescriptorType | MemberDescriptorType)
+    return slot.__get__(value) if slot and is_built_in else None
+
+
+def _learn_secrets(variables: dict[Any, Any], levels: int = 2) -> None:
+    """Dynamo's errors quote strings without their names, also from `self.config.api_key`."""
+    items = list(variables.items())
+    masker.learn_named({name: value for name, value in items if type(name) is str})
+    for _, value in items if levels else ():
+        members = value if type(value) is dict else _attributes(value)
+        if type(members) is dict and len(members) <= _LARGEST_CONFIGURATION:
+            _learn_secrets(members, levels - 1)
+
+
 def begin(recording: Recording, native_id: str, arguments: dict[str, Any]) -> Attempt:
     code, frame = arguments["code"], arguments["frame"]
-    masker.learn_named(arguments["locals"])
+    _learn_secrets(arguments["locals"])
     source = places.source_of(code)
     start = Origin(source, code.co_firstlineno)
     if source is code and frame is not None:

@@ -7,7 +7,7 @@ from typing import Any
 from sotlog.adapters.torch import places
 from sotlog.adapters.torch.attempt import Attempt
 from sotlog.adapters.torch.internals import module
-from sotlog.logtext.torch.guards import Failure, parse_guards, real_cause
+from sotlog.logtext.torch.guards import Failure, guarded_string, parse_guards, real_cause
 from sotlog.recording.masking import masker
 from sotlog.recording.values import described, shortened
 
@@ -19,6 +19,9 @@ _earlier_causes: dict[str, set[str | None]] = {}
 def record_guards(attempt: Attempt, tree: str) -> None:
     expressions, lines = [], []
     for guard in parse_guards(tree):
+        # After a break the same secret is guarded again, under the name of a local variable.
+        if string := guarded_string(guard):
+            masker.concealed(*string)
         file = places.full_path(guard.file)
         expressions.append(guard.expression)
         lines.append(f"{guard.line}:{file}" if file else "")

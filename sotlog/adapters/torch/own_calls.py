@@ -8,7 +8,7 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
-from sotlog.adapters.hooks import contained
+from sotlog.adapters.hooks import contained, surround
 from sotlog.adapters.torch.arguments import Arguments, Made
 from sotlog.adapters.torch.internals import hide_sotlog, module
 from sotlog.core.untraced import Untraced
@@ -17,6 +17,10 @@ from sotlog.recording.deferred import Caller
 from sotlog.recording.origins import Origin
 from sotlog.recording.recorder import recorder
 
+# Methods of a logger that Dynamo could only trace on a blank one.
+_LOGGER_MAKERS = ("new", "unbind", "try_unbind")
+_LOGGER_QUESTIONS = ("is_enabled_for", "get_effective_level")
+
 
 def install() -> None:
     hide_sotlog()
@@ -24,6 +28,8 @@ def install() -> None:
     # Dynamo takes a function in a skipped file for the one, and any method for the other.
     _intercept(variables.SkipFunctionVariable, lambda variable: (variable.value, []))
     _intercept(variables.UserMethodVariable, lambda variable: (variable.fn, [variable.obj]))
+    graphs = module("_dynamo.output_graph").OutputGraph
+    surround(graphs, "codegen_suffix", _hand_over, lambda *_: None, always=True)
 
 
 def _intercept(owner: Any, callee_of: Callable[[Any], tuple[Any, list[Any]]]) -> None:
@@ -32,25 +38,49 @@ def _intercept(owner: Any, callee_of: Callable[[Any], tuple[Any, list[Any]]]) ->
     @functools.wraps(original)
     def call_function(variable: Any, tx: Any, args: Any, kwargs: dict[str, Any]) -> Any:
         function, bound = callee_of(variable)
-        if not deferred.is_registered(function):
-            return original(variable, tx, args, kwargs)
         result = None
-        if function in deferred.constants:
-            values = {name: value.as_python_constant() for name, value in kwargs.items()}
-            result = function(*(value.as_python_constant() for value in args), **values)
-        elif function in deferred.factories:
-            return _made_object(function, [*bound, *args], kwargs)
-        else:
-            with contained("taking a sotlog call out of the trace"):
-                _take_out(tx, function, [*bound, *args], kwargs)
-        return module("_dynamo.variables").ConstantVariable.create(result)
+        if deferred.is_registered(function):
+            result = _registered_call(tx, function, [*bound, *args], kwargs)
+        elif bound and getattr(function, "__name__", "") in _LOGGER_MAKERS + _LOGGER_QUESTIONS:
+            result = _logger_call(function, [*bound, *args], kwargs)
+        return original(variable, tx, args, kwargs) if result is None else result
 
     owner.call_function = call_function
 
 
-def _made_object(function: Any, args: list[Any], kwargs: dict[str, Any]) -> Any:
+def _registered_call(tx: Any, function: Any, args: list[Any], kwargs: dict[str, Any]) -> Any:
+    if function in deferred.constants:
+        return _answer(function, args, kwargs)
+    if function in deferred.factories:
+        return _made_object(deferred.factories[function], function, args, kwargs)
+    with contained("taking a sotlog call out of the trace"):
+        _take_out(tx, function, args, kwargs)
+    return module("_dynamo.variables").ConstantVariable.create(None)
+
+
+def _logger_call(function: Any, args: list[Any], kwargs: dict[str, Any]) -> Any:
+    """None if the method's object is not a logger of sotlog's."""
+    kind = type(getattr(args[0], "value", None))
+    blank = next((blank for blank in deferred.factories.values() if type(blank) is kind), None)
+    if blank is None:
+        return None
+    if function.__name__ in _LOGGER_MAKERS:
+        return _made_object(blank, function, args, kwargs)
+    return _answer(functools.partial(function, blank), args[1:], kwargs)
+
+
+def _answer(function: Any, args: list[Any], kwargs: dict[str, Any]) -> Any:
+    """The result as a constant. None if an argument is not one, even with a guard."""
+    variables, fixed = module("_dynamo.variables"), module("_dynamo.utils").guard_if_dyn
+    positional, named = list(map(fixed, args)), {name: fixed(v) for name, v in kwargs.items()}
+    if any(isinstance(v, variables.VariableTracker) for v in (*positional, *named.values())):
+        return None
+    return variables.ConstantVariable.create(function(*positional, **named))
+
+
+def _made_object(blank: object, function: Any, args: list[Any], kwargs: dict[str, Any]) -> Any:
     """A logger that is made inside the function, and so anew on each call."""
-    variable = _made_variable_type()(deferred.factories[function])
+    variable = _made_variable_type()(blank)
     variable.made = Made(function, args, kwargs)
     return variable
 
@@ -67,6 +97,15 @@ def _made_variable_type() -> Any:
     return type("MadeBySotlog", (base,), members)
 
 
+def _install(output: Any, function: Callable[..., Any]) -> Any:
+    """Gives the rewritten function a global variable, and returns its name."""
+    # Another process would load the code from the precompile cache without that variable.
+    if output.package:
+        output.package.bypass_current_entry()
+        output.package = None
+    return output.install_global("__sotlog", function)
+
+
 def _generate_call(codegen: Any, function: Callable[[Any], Any], inputs: list[Any]) -> None:
     """Makes the rewritten function call `function` with a tuple of the inputs."""
 
@@ -74,7 +113,7 @@ def _generate_call(codegen: Any, function: Callable[[Any], Any], inputs: list[An
         with Untraced():
             return function(values)
 
-    name = codegen.tx.output.install_global("__sotlog", call)
+    name = _install(codegen.tx.output, call)
     codegen.extend_output(codegen.load_function_name(name, True))
     codegen.foreach(inputs)
     codegen.call_function(len(inputs), False)
@@ -83,16 +122,39 @@ def _generate_call(codegen: Any, function: Callable[[Any], Any], inputs: list[An
 def _always_runs(tx: Any) -> bool:
     """Both branches of a `cond` are traced, whichever is taken."""
     tracer = tx.output.current_tracer
-    while tracer.parent and "checkpoint" in str(tracer.description):
+    while tracer.parent and ("checkpoint" in str(tracer.description) or _is_forward(tracer)):
         tracer = tracer.parent
     return tracer.parent is None
 
 
+def _is_forward(tracer: Any) -> bool:
+    """The backward of an `autograd.Function` is traced inside its forward."""
+    return bool(tracer.source_target == "autograd.Function" != tracer.parent.source_target)
+
+
+def _is_ahead_of_time(output: Any) -> bool:
+    """The rewritten function is then thrown away, or saved for a process without its globals."""
+    return output.export or getattr(output.compiler_fn, "__name__", "") == "fullgraph_compiler"
+
+
+def _asks_for_exception(function: Any, kwargs: dict[str, Any]) -> bool:
+    if (flag := kwargs.get("exc_info")) is not None:
+        return bool(flag.is_python_constant() and flag.as_python_constant() is True)
+    return any(
+        function is getattr(type(blank), "exception", None) for blank in deferred.factories.values()
+    )
+
+
 def _take_out(tx: Any, function: Any, args: list[Any], kwargs: dict[str, Any]) -> None:
     output, arguments = tx.output, Arguments(tx)
-    caller = Caller(Origin(tx.f_code, tx.lineno), traced=output.export or not _always_runs(tx))
-    arguments.may_use_graph = not caller.traced
+    is_ahead = _is_ahead_of_time(output)
+    caller = Caller(Origin(tx.f_code, tx.lineno), traced=is_ahead or not _always_runs(tx))
+    # A number that a nested graph computes is not visible outside it.
+    arguments.may_use_graph = not is_ahead and output.current_tracer.parent is None
     deliver = functools.partial(deferred.deliverers[function], caller)
+    # An exception that is caught in the trace is never raised when the function runs.
+    if len(tx.exn_vt_stack) and _asks_for_exception(function, kwargs):
+        kwargs = {**kwargs, "exc_info": tx.exn_vt_stack[-1]}
     read_and_deliver = arguments.call(deliver, args, kwargs)
     remaining = 1 if caller.traced else -1
 
@@ -105,7 +167,7 @@ def _take_out(tx: Any, function: Any, args: list[Any], kwargs: dict[str, Any]) -
         except Exception as error:
             recorder.report_failure("a sotlog call in a compiled function", error)
 
-    if output.export:  # The rewritten function is thrown away.
+    if is_ahead:
         replay(list(map(output.resolve_source_value, arguments.inputs)))
     elif arguments.uses_graph or output.root_tx.debug_locals:
         _replay_after_graph(output, replay, arguments.inputs)
@@ -123,5 +185,15 @@ def _replay_after_graph(output: Any, replay: Callable[[Any], None], inputs: list
         with Untraced():
             replay(values)
 
-    source = module("_dynamo.source").GlobalSource(output.install_global("__sotlog", call))
+    source = module("_dynamo.source").GlobalSource(_install(output, call))
     output.root_tx.debug_locals.append((source, inputs))
+
+
+def _hand_over(output: Any, tx: Any, *_: Any, **__: Any) -> None:
+    """With `nested_graph_breaks`, Dynamo replays only the calls of the frame that ends a graph."""
+    if tx is not output.root_tx:
+        # The callee of each of ours is a source, and that of Dynamo's own a variable.
+        source = module("_dynamo.source").GlobalSource
+        ours = [call for call in output.root_tx.debug_locals if type(call[0]) is source]
+        others = [call for call in tx.debug_locals if type(call[0]) is not source]
+        tx.debug_locals = others + ours

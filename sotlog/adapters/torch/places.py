@@ -53,16 +53,20 @@ def target_of(compiled: Any) -> Any:
     owner = getattr(function, "__self__", function)
     if isinstance(owner, layer) and (owner is function or "_call_impl" in function.__name__):
         return inspect.unwrap(owner.forward)
-    return getattr(function, "func", function)
+    if isinstance(function, functools.partial):
+        return target_of(function.func)
+    call = inspect.getattr_static(type(function), "__call__", None)
+    return inspect.unwrap(call) if type(call) is FunctionType else function
 
 
 def _candidates(frame: Any) -> Iterator[Any]:
     """What a decorator's wrapper may be calling."""
+    # torch's own wrapper takes anything that can be called.
+    is_torchs = frame.f_code.co_qualname == "wrap_inline.<locals>.inner"
     for name in frame.f_code.co_freevars:
         value = frame.f_locals.get(name)
-        if type(value) in (FunctionType, functools.partial) or issubclass(
-            type(value), module("nn").Module
-        ):
+        is_layer = issubclass(type(value), module("nn").Module)
+        if is_torchs or is_layer or type(value) in (FunctionType, functools.partial):
             yield value
 
 

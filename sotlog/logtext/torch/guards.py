@@ -82,6 +82,12 @@ def parse_guards(tree: str) -> Iterator[Guard]:
     return map(_guard, _LEAF.findall(tree))
 
 
+def guarded_string(guard: Guard) -> tuple[str, str] | None:
+    """The subject and the quoted value of a guard on a string."""
+    found = _COMPARISON.fullmatch(guard.expression)
+    return (readable(found[1]), found[2]) if found and found[2].startswith(("'", '"')) else None
+
+
 def _tensor_failure(version: int, guard: Guard, found: re.Match[str]) -> Failure:
     cause, attribute = _TENSOR_PROPERTIES.get(found["what"], ("other", found["what"]))
     index = f"[{found['index']}]" if found["index"] else ""

@@ -226,3 +226,84 @@ def test_a_transformers_model_trains_alike(project):
     assert on.stdout == record(project, source, SOTLOG=None).stdout
     assert len(project.rows("FROM subgraphs")) == int(on.stdout.split()[-1]) > 0
     assert project.rows("unparsed ir lines") == []
+
+
+def test_classes_callable_objects_and_shared_decorators(project):
+    record(
+        project,
+        """
+        @fast
+        class Net(torch.nn.Module):
+            def forward(self, x): return x + 1
+        class Plain:
+            def __call__(self, x): return x + 2
+        shared = torch._dynamo.optimize("eager")
+        @shared
+        def first(x): return x + 3
+        @shared
+        def second(x): return x + 4
+        Net()(x), fast(Plain())(x), first(x), second(x)
+    """,
+    )
+    names = ["Net.forward", "Plain.__call__", "first", "second"]
+    assert project.column("SELECT name FROM spans") == names
+    assert project.column("SELECT function FROM compiles") == names
+    assert project.rows("FROM blind_spots") == []
+
+
+def test_what_was_compiled_while_recording_was_off_is_no_blind_spot(project):
+    record(
+        project,
+        """
+        import sotlog
+        @fast
+        def f(x): return x + 1
+        sotlog.configure(enabled=False), f(x), sotlog.configure(enabled=True), f(x)
+    """,
+    )
+    assert project.column("SELECT name FROM spans") == ["f"]
+    assert project.rows("FROM blind_spots") == []
+
+
+def test_secrets_that_have_lost_their_name(project):
+    record(
+        project,
+        """
+        import types
+        config = types.SimpleNamespace(api_key="PLANTED-" + str(1))
+        @fast
+        def f(x):
+            text = config.api_key
+            x = x + len(text)
+            torch._dynamo.graph_break()
+            return x + len(text)
+        f(x)
+        @fast(fullgraph=True)
+        def refused(x, options):
+            raise ValueError(options["hub"].password)
+        try:
+            refused(x, {"hub": types.SimpleNamespace(password="PLANTED-" + str(2))})
+        except torch._dynamo.exc.Unsupported:
+            pass
+    """,
+    )
+    assert "L['text'] == '***'" in project.column("SELECT expression FROM guards")
+    assert "ValueError('***')" in project.column("SELECT error FROM compiles")[-1]
+    assert not re.search("PLANTED-[12]", project.everything_stored())
+
+
+def test_recording_is_switched_on_after_decorating(project):
+    source = """
+        import sotlog
+        @fast
+        def f(x): return x + 1
+        net = fast(torch.nn.ReLU())
+        sotlog.configure(enabled=True)
+        f(x), net(x), f(x)
+    """
+    record(project, source, SOTLOG=None)
+    assert project.tuples("SELECT name, call FROM spans") == [
+        ("f", 0),
+        ("ReLU.forward", 1),
+        ("f", 2),
+    ]

@@ -203,3 +203,162 @@ def test_the_first_use_of_sotlog_may_be_inside(project):
     assert project.record(source).stderr == shown
     assert project.column("SELECT step FROM logs") == [0, 1, 2]
     assert project.column("SELECT status FROM compiles") == ["compiled"]
+
+
+def test_values_are_recorded_as_they_are_without_compiling(project):
+    source = """
+        import collections, dataclasses, sys, types
+        Pair = collections.namedtuple("Pair", "left right")
+        class Refused(Exception): pass
+        @dataclasses.dataclass
+        class State:
+            count: int
+            history: list
+            hidden: str = dataclasses.field(default="h", repr=False)
+        @dataclasses.dataclass(frozen=True)
+        class Frozen:
+            size: int
+        def f(x, n, state, nested, space, counts):
+            nested["lists"][0].append(n)
+            state.history.append(n)
+            log.info("inside", nested=nested, state=state)
+            state.count, state.hidden = 5, "changed"
+            space.items.append(n)
+            counts["seen"] += 1
+            log.info("changed", state=state, space=space, counts=counts)
+            log.info("made", pair=Pair(n, x), state=State(n, []), frozen=Frozen(n), top=x.max(0))
+            circle = [n]
+            circle.append(circle)
+            log.info("others", range=range(3), all=nested.values(), set={x}, circle=circle)
+            bound = log.bind(a=1, b=n, c=3)
+            bound.unbind("a").try_unbind("c", "d").info("unbound", on=log.is_enabled_for(10))
+            bound.new(d=4).info("new")
+            try:
+                raise Refused("twice", 2)
+            except Refused as error:
+                log.info("handled", error=error, built_in=OSError(2, "gone"))
+            return x + 1
+        if sys.argv[1] == "compiled":
+            f = torch.compile(f, backend="eager", fullgraph=True)
+        for n in range(3):
+            space, counts = types.SimpleNamespace(items=[n]), collections.defaultdict(int, a=n)
+            f(x, n, State(n, [9]), {"lists": ([0], [n])}, space, counts)
+    """
+    record(project, source, "eager")
+    expected = logged(project)
+    record(project, source, "compiled")
+    assert logged(project, "call IS NOT NULL") == expected
+    assert expected[0][1]["nested"] == {"lists": [[0, 0], [0]]}
+
+
+def test_the_exception_that_is_being_handled(project):
+    record(
+        project,
+        """
+        @torch.compile(backend="eager", fullgraph=True)
+        def f(x):
+            try:
+                raise KeyError("k")
+            except KeyError:
+                log.exception("caught")
+                log.info("caught", exc_info=True)
+            return x + 1
+        f(x), f(x)
+    """,
+    )
+    assert logged(project) == [("caught", {"exception": "KeyError: 'k'"})] * 4
+
+
+def test_enabled_with_a_level_that_changes(project):
+    record(
+        project,
+        """
+        @torch.compile(backend="eager", fullgraph=True)
+        def f(x, level):
+            if sotlog.enabled(level):
+                log.info("enabled", asked=level)
+            return x + 1
+        for level in (4, 3, 2, 1):
+            f(x, level)
+    """,
+        SOTLOG_LEVEL=2,
+    )
+    assert [fields["asked"] for _, fields in logged(project)] == [2, 1]
+
+
+def test_an_autograd_function_and_numbers_of_nested_graphs(project):
+    record(
+        project,
+        """
+        class Double(torch.autograd.Function):
+            @staticmethod
+            def forward(context, t):
+                log.info("forward")
+                return t * 2
+            @staticmethod
+            def backward(context, grad):
+                log.info("backward")
+                return grad * 2
+        def saved(t):
+            log.info("saved", total=t.sum().item())
+            return t.cos()
+        @torch.compile(backend="aot_eager", fullgraph=True)
+        def f(x):
+            return torch.utils.checkpoint.checkpoint(saved, Double.apply(x), use_reentrant=False)
+        for _ in range(3):
+            f(x.clone().requires_grad_()).sum().backward()
+    """,
+    )
+    sql = "SELECT message, traced, count(*) FROM logs WHERE source = 'sotlog' GROUP BY ALL"
+    assert sorted(project.tuples(sql)) == [
+        ("backward", True, 1),
+        ("forward", False, 3),
+        ("saved", False, 3),
+    ]
+
+
+def test_code_that_is_saved_for_another_process(project):
+    source = """
+        import sys
+        def ahead(x):
+            log.info("ahead")
+            return x + 1
+        def cached(x):
+            log.info("cached")
+            return x.view(1, 2)
+        if sys.argv[1] == "save":
+            with torch._dynamo.config.patch(enable_aot_compile=True):
+                compiled = torch.compile(ahead, backend="aot_eager", fullgraph=True)
+                compiled.aot_compile(((x,), {})).save_compiled_function("ahead.bin")
+        else:
+            with open("ahead.bin", "rb") as file:
+                print(torch.compiler.load_compiled_function(file)(x).tolist())
+        torch._dynamo.config.caching_precompile = True
+        print(torch.compile(cached)(x).tolist())
+    """
+    cache = project.folder / "cache"
+    record(project, source, "save", TORCHINDUCTOR_CACHE_DIR=cache)
+    loaded = record(project, source, "load", TORCHINDUCTOR_CACHE_DIR=cache)
+    assert loaded.stdout == "[2.0, 2.0]\n[[1.0, 1.0]]\n"
+    sql = "SELECT message, traced FROM logs WHERE source = 'sotlog'"
+    assert sorted(project.tuples(sql)) == [("ahead", True), ("cached", False), ("cached", False)]
+
+
+def test_a_computed_number_before_a_nested_break(project):
+    record(
+        project,
+        """
+        torch._dynamo.config.nested_graph_breaks = True
+        torch._dynamo.config.capture_scalar_outputs = True
+        def callee(x):
+            log.info("inner", total=x.sum().item())
+            torch._dynamo.graph_break()
+            return x + 1
+        @torch.compile(backend="eager")
+        def f(x):
+            log.info("outer", total=x.sum().item())
+            return callee(x * 2) + 1
+        f(x), f(x)
+    """,
+    )
+    assert logged(project) == [("outer", {"total": 2}), ("inner", {"total": 4})] * 2
