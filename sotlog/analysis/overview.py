@@ -29,4 +29,11 @@ def overview(database: Database, rules: list[Rule], paths: Sequence[str]) -> dic
         rows = database.rows(finished_sql(database, shipped_query(query).sql, SECTION_ROWS))
         sections[name] = [{key: row[key] for key in row if key != "run"} for row in rows]
     gate = judge(rules, comparison, counts)
-    return {**run, "totals": totals(evidence.compiles, counts), **sections, "gate": gate}
+    blind_spots = len({event.home for event in comparison.new.events["blind_spot"]})
+    return {
+        **run,
+        "blind_spots": blind_spots,
+        "totals": totals(evidence.compiles, counts),
+        **sections,
+        "gate": gate,
+    }

@@ -10,7 +10,7 @@ from sotlog.core.text import counted
 
 Report = dict[str, Any]
 
-_NO_FINDINGS = "No difference in graph breaks, fallbacks, recompiles or subgraphs."
+_NO_FINDINGS = "No difference in graph breaks, fallbacks, recompiles or subgraphs"
 _MOST_SETTINGS, _MOST_MESSAGES, _MOST_TIMINGS = 20, 10, 10
 # GitHub takes 65,536 characters in a comment.
 _MARKDOWN_ROOM = 45_000
@@ -31,6 +31,11 @@ def headline(report: Report) -> str:
         if old or new
     ]
     return "   ".join([" -> ".join(_labels(report)) + "   " * bool(totals), *totals])
+
+
+def _no_findings(report: Report) -> str:
+    is_whole = report["complete"] and not report["notes"]
+    return _NO_FINDINGS + ("." if is_whole else ", as far as both runs went.")
 
 
 def _settings(report: Report) -> list[str]:
@@ -68,7 +73,7 @@ def _time(timing: dict[str, Any], side: str) -> str:
 def _timing_rows(report: Report) -> Iterator[tuple[str, ...]]:
     for timing in report["timings"][:_MOST_TIMINGS]:
         a, b, verdict = timing["a"], timing["b"], timing["verdict"]
-        if verdict != "~" and min(a, b) > 0:
+        if verdict not in ("~", None) and min(a, b) > 0:
             verdict = f"{max(a, b) / min(a, b):.1f}x {verdict}"
         name = "compile" if timing["name"] == "compile_ms" else "per call"
         yield name, timing["function"], _time(timing, "a"), _time(timing, "b"), verdict
@@ -85,7 +90,7 @@ def text_lines(report: Report, width: int | None) -> Iterator[str]:
     for finding in report["findings"]:
         yield from findings_text.text_lines(finding)
     if not report["findings"]:
-        yield from ("", _NO_FINDINGS)
+        yield from ("", _no_findings(report))
     if report["messages"]:
         yield from ("", "Log messages", *(f"  {line}" for line in _messages(report)))
     if report["timings"]:
@@ -124,7 +129,7 @@ def markdown_lines(report: Report) -> Iterator[str]:
         yield from ("", *(f"- {markdown_text(note)}" for note in notes))
     yield from _markdown_findings(report["findings"], _MARKDOWN_ROOM)
     if not report["findings"]:
-        yield from ("", _NO_FINDINGS)
+        yield from ("", _no_findings(report))
     if report["messages"]:
         yield from _folded("Log messages", list(fenced(_messages(report), "diff")))
     if report["timings"]:

@@ -160,7 +160,7 @@ def _plain(value: Any, is_code: bool, parents: tuple[int, ...]) -> Any:
 
 
 def _plain_object(value: Any, is_code: bool, parents: tuple[int, ...]) -> Any:
-    members = _members(value)
+    members = members_of(value)
     if members is not None:
         copy: dict[str, object] = {}
         for key, member in list(members.items()):
@@ -182,7 +182,7 @@ def _plain_object(value: Any, is_code: bool, parents: tuple[int, ...]) -> Any:
     return _plain(_as_text(value), is_code, parents)
 
 
-def _members(value: Any) -> Mapping[Any, Any] | None:
+def members_of(value: Any) -> Mapping[Any, Any] | None:
     """The named parts of a record. Its `repr` would print tensors and secrets."""
     if isinstance(value, Mapping):
         return value

@@ -7,6 +7,7 @@ from tests.diff.runs import (
     graph,
     graph_break,
     outline,
+    place,
     recompile,
     source,
 )
@@ -69,13 +70,34 @@ CASES = {
         ],
     ),
     "recompiles": (
-        [recompile("x"), recompile("y", "dtype")],
+        [recompile("x"), recompile("y", "dtype", function="g")],
         [recompile("x"), recompile("x"), recompile("x"), recompile("z", "value", line=5)],
         [
             ("recompile", "changed", "f", 1),
             ("recompile", "added", "f", 5),
-            ("recompile", "removed", "f", 1),
+            ("recompile", "removed", "g", 1),
         ],
+    ),
+    "another value is another cause": (
+        [source("def f(lr, tag):\n    return lr, tag\n"), recompile("lr", "value")],
+        [source("def f(lr, tag):\n    return lr, tag\n"), recompile("tag", "value")],
+        [("recompile", "added", "f", 2), ("recompile", "removed", "f", 2)],
+    ),
+    "a rare recompile that drowns in others is not mended": (
+        [recompile("training", "mode")],
+        [recompile("n", "value")] * 5,
+        [("recompile", "added", "f", 1)],
+    ),
+    "a skipped function explains its callees": (
+        [call(compiling(graph("p")))],
+        [
+            call(
+                compiling(graph("q", function="layer"), function="layer"),
+                compiling(recompile("self", "object", function="layer"), function="layer"),
+            ),
+            ("blind_spot", place(category="try_or_with")),
+        ],
+        [("fallback", "added", "f", 1)],
     ),
     "a few more recompiles are chance": ([recompile()] * 6, [recompile()] * 7, []),
     "the new one of two identical lines": (
@@ -177,7 +199,7 @@ def test_what_is_not_compared_is_noted(compare):
     report = compare(training(3), training(9))
     assert report["totals"]["recompiles"] == [2, 2]
     assert report["notes"] == [
-        "b made more calls of f (9 against 3). Only the calls that both reached are compared, "
+        "b made more calls of f (9 against 3). Only what both reached is compared, "
         "which leaves out 6 subgraphs, 6 recompiles."
     ]
 
@@ -188,4 +210,16 @@ def test_a_recompile_names_the_callee_that_reads_the_value(compare):
         source("def g(self):\n    return self.phase\n", function="g", line=8),
     ]
     (finding,) = compare(code, [*code, recompile("net.phase", "value")])["findings"]
-    assert (finding["line"], finding["effects"]) == (2, ["it is read in g, m.py:9"])
+    assert (finding["line"], finding["effects"]) == (1, ["it is read in g, m.py:9"])
+
+
+def test_a_branch_that_one_run_took_is_left_out(compare):
+    text = "def f(x):\n    if x.sum():\n        x = g(x)\n    return h(x)\n"
+    start = [
+        source(text),
+        compiling(graph("p"), graph_break("if", line=2, category="control_flow")),
+    ]
+    taken, passed = (compiling(graph(f"g{n}", line=n), line=n, continuation=True) for n in (3, 4))
+    report = compare([*start, passed], [*start, taken, passed], fail_on="op_num,subgraphs")
+    assert (report["findings"], [row["tripped"] for row in report["gate"]]) == ([], [False, False])
+    assert report["notes"][0].endswith("which leaves out 1 subgraph.")

@@ -3,7 +3,7 @@ import json
 import pytest
 
 import sotlog
-from tests.diff.runs import compiling, fallback, graph, graph_break, recompile, write
+from tests.diff.runs import compiling, fallback, graph, graph_break, recompile, source, write
 from tests.harness import Project
 
 LIBRARY = {"function": "attend", "file": "lib/ops.py"}
@@ -91,9 +91,9 @@ def test_a_baseline_is_a_folder_from_anywhere(runs, project):
 
 def test_markdown_keeps_source_as_text(runs):
     done = runs.cli("diff", "old", "new", "--format=md", "--fail-on=breaks", status=1)
-    assert "- **Failed** breaks: 1 -\\> 1, 1 new\n" in done.stdout
+    assert "- **Failed** breaks: 1 -\\> 1, 1 new site\n" in done.stdout
     assert "\n````python\nif ```<b>:\n````\n" in done.stdout
-    assert done.stderr == "FAILED breaks: 1 -> 1, 1 new\n"
+    assert done.stderr == "FAILED breaks: 1 -> 1, 1 new site\n"
 
 
 def test_markdown_fits_a_comment(project):
@@ -107,3 +107,15 @@ def test_markdown_fits_a_comment(project):
 def test_show_and_the_phrase_agree_on_the_totals(runs):
     (row,) = runs.rows("totals", "new")
     assert {"run": "new", **sotlog.open(runs.store).show("new")["totals"]} == row
+
+
+def test_a_path_counts_the_graphs_that_its_functions_are_inlined_into(compare):
+    def run(op_num):
+        inline = "inline", {"callee": "attend"}
+        return [
+            source("def attend(): ...", **LIBRARY),
+            compiling(inline, graph(str(op_num), op_num)),
+        ]
+
+    (verdict,) = compare(run(10), run(12), fail_on="op_num", path="lib")["gate"]
+    assert verdict == {"rule": "op_num", "tripped": True, "summary": "10 -> 12"}

@@ -70,3 +70,9 @@ def test_history_names_the_first_run_of_a_finding(project):
         in project.cli("history").stdout
     )
     assert len(sotlog.open(project.store).history(last=2)) == 2
+
+
+def test_history_follows_a_renamed_program(project):
+    write(project, "old", CLEAN)
+    write(project, "new", [graph("p", function="renamed")])
+    assert sotlog.open(project.store).history()[1]["compared_with"] == "old"

@@ -34,7 +34,11 @@ SUITE = """
     def test_compiled_already(sotlog_record):
         with sotlog_record() as run:
             branching(batch(2, 3))
+            jit(fresh)(batch(2, 3))
         run.check("break_sites")
+
+    def fresh(x):
+        return exp(x) * 3
 """
 PLAIN = """
     import sys
@@ -62,7 +66,7 @@ def test_a_suite_asserts_on_a_block(project, framework):
     ).stdout
     assert "2 failed, 1 passed" in output
     assert "Graph break in branching, test_it.py:10" in output
-    assert "test_compiled_already compiled nothing" in output
+    assert "FAILED complete: test_compiled_already calls branching, which was" in output
     assert not project.store.exists()
 
 

@@ -22,6 +22,7 @@ _BREAK_CATEGORIES = {
     "UnsupportedIteratorBreak": "unsupported_code",
     "SideEffectBreak": "side_effect",
 }
+_CONVERSION = re.compile(r"<class '(?:float|int|bool)'> with args: Args\(TensorVariable\)")
 _ADDRESS = re.compile(r" at 0x[0-9a-f]+|, (?:object|var)_\d+")
 
 
@@ -63,6 +64,8 @@ def break_cause(frame: Origin, error: BaseException | None) -> Cause:
     categories = (_BREAK_CATEGORIES.get(base.__name__) for base in reason.__mro__)
     default = "unsupported_code" if "Fallback" in reason.__name__ else "other"
     category = next(filter(None, categories), default)
+    if _CONVERSION.search(str(root)):
+        category = "host_read"
     # Paddle words the same branch differently in an inlined call.
     text = TENSOR_BRANCH if str(root).startswith("OpcodeInlineExecutor want") else message_of(root)
     return Cause(_inlined_calls(errors, frame), category, text, reason.__name__)

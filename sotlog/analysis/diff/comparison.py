@@ -23,7 +23,12 @@ def _totals_of_rank(compiles: Iterable[Compile], counts: FileTest) -> dict[str, 
     everything = by_kind(compiles)
 
     def events(kind: str) -> list[Event]:
-        return [event for event in everything[kind] if counts(event.file)]
+        is_shared = kind in ("subgraph", "compile")
+        return [
+            event
+            for event in everything[kind]
+            if counts(event.file) or (is_shared and any(map(counts, event.compile.inlined_files)))
+        ]
 
     return {
         "subgraphs": len(events("subgraph")),

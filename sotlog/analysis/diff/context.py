@@ -41,7 +41,9 @@ def changed_settings(old: Side, new: Side, a: Context, b: Context) -> list[Row]:
     )
 
     def is_recorded_by_both(key: str) -> bool:
-        """A framework reports a whole section of its configuration, or none of it."""
+        """A framework reports its settings when it compiles, and its configuration by section."""
+        if not (old.evidence.compiles and new.evidence.compiles):
+            return key in before and key in after and key != "compile cache"
         section = key.rpartition(".config.")[0]
         return not section or section in shared
 
@@ -123,6 +125,6 @@ def notes(old: Side, new: Side) -> Iterator[str]:
         ]
         if further or sizes:
             listed = ", ".join(further[:3]) + " and others" * (len(further) > 3)
-            what = f"made more calls of {listed}" if further else "went further"
-            text = f"{side.evidence.label} {what}. Only the calls that both reached are compared"
+            what = f"made more calls of {listed}" if further else "reached more code"
+            text = f"{side.evidence.label} {what}. Only what both reached is compared"
             yield text + (f", which leaves out {', '.join(sizes)}." if sizes else ".")

@@ -3,7 +3,7 @@
 import collections
 import functools
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from sotlog.analysis.catalog import shipped_query
@@ -68,6 +68,8 @@ class Compile:
     entry: str | None = None
     # The recompile for which it makes a further version.
     recompile: Event | None = None
+    # Read only for `--path`.
+    inlined_files: Sequence[str] = ()
 
     @property
     def start(self) -> Event:
@@ -139,7 +141,9 @@ def read_evidence(database: Database) -> Evidence:
         event = Event(**row)
         key = event if event.compile_id is None else (event.process, event.compile_id)
         if key not in compiles:
-            compiles[key] = Compile(entry=entries.get((event.process, event.call)))
+            # A blind spot is noticed after its call.
+            own = event.function if event.kind == "blind_spot" else None
+            compiles[key] = Compile(entry=entries.get((event.process, event.call), own))
         event.compile = compiles[key]
         event.compile.events.append(event)
         if event.kind == "recompile":

@@ -8,6 +8,7 @@ from sotlog.analysis.diff.comparison import Comparison, totals
 from sotlog.analysis.diff.paths import FileTest
 from sotlog.analysis.diff.timings import compile_verdict
 from sotlog.core.errors import SotlogError
+from sotlog.core.text import counted
 
 _METRICS = {
     **dict.fromkeys(("break_sites", "breaks", "graph_breaks"), "break_sites"),
@@ -70,22 +71,28 @@ def _rise_verdict(rule: Rule, comparison: Comparison, counts: FileTest) -> Verdi
         # Mending one site does not pay for a new one.
         added = [s for s in comparison.stops.sites.only_new if s.kind == _SITE_KINDS[metric]]
         rise = sum(counts(site.first.file) for site in added)
-        summary += f", {rise} new" if rise != new - old and rise else ""
+        summary += f", {counted(int(rise), 'new site')}" if rise != new - old and rise else ""
     if rule.limit is None and metric == "compile_ms":
         return Verdict(rule.text, compile_verdict(old, new) == "slower", summary)
     allowed = (rule.limit or 0) * (old / 100 if rule.is_percent else 1)
     return Verdict(rule.text, rise > allowed, summary)
 
 
-def _incompleteness(comparison: Comparison) -> Iterator[str]:
+def incompleteness(comparison: Comparison) -> Iterator[str]:
     """A run that shows less has fewer problems, and must not pass for that."""
-    new = comparison.new.evidence
-    if not new.compiles:
-        yield f"{new.label} compiled nothing, or only used what was compiled before it"
-    elif new.is_unfinished and (comparison.old.left_out or comparison.old.evidence.is_blank):
+    old, new = comparison.old.evidence, comparison.new.evidence
+    compiled = {compile.start.function for compile in new.compiles}
+    compiled |= {compile.entry for compile in new.compiles}
+    if unseen := sorted({str(row["name"]) for row in new.calls if row["name"] not in compiled}):
+        yield f"{new.label} calls {', '.join(unseen)}, which was compiled before it began"
+    elif not new.compiles:
+        yield f"{new.label} compiled nothing, or only used what was compiled before it began"
+    if new.is_unfinished:
         yield f"the status of {new.label} is {new.run['status']}, so it may not show everything"
-    elif new.run["lost_events"]:
+    if new.run["lost_events"]:
         yield f"{new.label} lost events"
+    if old.is_unfinished and comparison.new.left_out:
+        yield f"{old.label} stopped short, so not all of {new.label} could be compared"
 
 
 def judge(rules: list[Rule], comparison: Comparison, counts: FileTest) -> list[dict[str, Any]]:
@@ -96,5 +103,5 @@ def judge(rules: list[Rule], comparison: Comparison, counts: FileTest) -> list[d
         for rule in rules
     ]
     if rules:
-        verdicts += [Verdict("complete", True, text) for text in _incompleteness(comparison)]
-    return [verdict._asdict() for verdict in verdicts]
+        verdicts += [Verdict("complete", True, text) for text in incompleteness(comparison)]
+    return [verdict._asdict() for verdict in sorted(verdicts, key=lambda v: not v.tripped)]

@@ -91,7 +91,10 @@ class GraphCauses:
         self.of_function |= {difference.key: finding for difference in differences}
         if old and new:
             stops = {stop, *(s for d in differences for s in self._stops.reaching(d.key))}
-            self._take_other_edits(Change(old, new), [e for s in stops for e in s.edits()])
+            own = [edit for known in stops for edit in known.edits()]
+            # What a fix brings into the graph is compiled for the first time, and is not new code.
+            own += [edit for edit in self._edits if not (is_new or edit.old_source)]
+            self._take_other_edits(Change(old, new), own)
         return True
 
     def _take_other_edits(self, change: Change, breaking: list[Edit]) -> None:
@@ -103,7 +106,7 @@ class GraphCauses:
                 self._add(change, part._replace(retyped=[], reset=[]), edit, with_sizes=False)
 
     def _take_change(self, difference: Difference) -> None:
-        change = Change(*self._on_shared_paths(difference))
+        change = Change(*difference.unmatched)
         is_one_sided = not (change.old and change.new)
         if is_one_sided and all(graph.cause for graph in (*change.old, *change.new)):
             return  # Only the number of versions differs, which is a matter of the recompiles.
@@ -122,6 +125,8 @@ class GraphCauses:
             is_shape = group.first.category == "shape" and delta.category == "shape"
             if is_superficial and (is_shape or len(own) == len(blamed)):
                 return
+            if not blamed and all(graph.cause for graph in (*change.old, *change.new)):
+                return  # A later version, such as that for evaluation, has dynamic sizes too.
             if own and len(own) == len(blamed):
                 cause.add_effect(f"the graph also {delta.describe()}")
                 return
@@ -146,19 +151,6 @@ class GraphCauses:
             finding.add_effect(change.resizing())
             finding.prints += change.prints()
         return finding
-
-    def _on_shared_paths(self, difference: Difference) -> tuple[list[Graph], list[Graph]]:
-        """After a branch on a tensor, the data decides which continuations are compiled."""
-        old, new = difference.unmatched
-        branches = "control_flow" in self._stops.shared[difference.key]
-        if not branches or any(e.computes for e in self._new.functions.edits(difference.key)):
-            return old, new
-        were, are = ({g.side.position(g.event) for g in side} for side in difference.everything)
-        old, new = (
-            [graph for graph in side if graph.side.position(graph.event) in were & are]
-            for side in (old, new)
-        )
-        return old, new
 
     def _follows_data(self, difference: Difference, delta: Delta) -> bool:
         """A value that was read on the host becomes a constant of the next graph."""

@@ -13,6 +13,9 @@ from sotlog.analysis.prints import Print
 from sotlog.core.text import counted
 
 _MOST_SIZES = 8
+# More new kinds of ops than this do not come from one line.
+_FEW_KINDS = 3
+_UNEDITED = "no edit of the compiled code explains it, so look at its layers, settings and inputs"
 # How Python's operators appear in the names of ops.
 _OPERATOR_WORDS = {"<Mult>": "mul", "<USub>": "neg", "<MatMult>": "matmul", "<Subscript>": "slice"}
 
@@ -111,10 +114,12 @@ class Change(NamedTuple):
                 line = delta.first.line
         elif self.old and (op := delta.first):
             found = self.functions.around(op.file, op.line)
-            if self._begins_with(op, delta) or not found:
+            if self._begins_with(op, delta) or len(delta.added) > _FEW_KINDS or not found:
                 effects = [f"the first op that differs is {op.name}, at {op.file}:{op.line}"]
             else:
                 source, line = found, op.line
+        if source and not edit and self.old and self.new:
+            effects.append(_UNEDITED)
         if source:
             function, file, line = source.function, source.file, source.past_decorators(line)
         change, summary = "changed", delta.describe()

@@ -9,7 +9,7 @@ from sotlog.analysis.prints import Print
 from sotlog.core.text import counted
 from sotlog.ir.dialects import DIALECTS
 
-_SIZES = re.compile(r"(?<![A-Za-z\d])(?:-?\d+x?|\?)+")
+_SIZES = re.compile(r"(?<![A-Za-z\d])(?:-?\d+x?|\?)+|[, ]")
 _DIALECT_PREFIX = re.compile(r"^(?:pd_op\.|PrimFunc_)")
 _SETTING = re.compile(r"(?:\w+ ?[:=] ?)?-?\w[\w.+-]*")
 _MOST_NAMED = 4
@@ -109,7 +109,9 @@ class Delta(NamedTuple):
     @property
     def type_change(self) -> tuple[Placed, Placed] | None:
         """The first new dtype, else the first new shape."""
-        dtypes = (p for p in self.retyped if without_sizes(p[0].types) != without_sizes(p[1].types))
+        # Inputs cannot be told apart by name, so one that is added can look like a change.
+        pairs = [pair for pair in self.retyped if not pair[1].is_input] or self.retyped
+        dtypes = (p for p in pairs if without_sizes(p[0].types) != without_sizes(p[1].types))
         return next(dtypes, self.retyped[0] if self.retyped else None)
 
     @property

@@ -4,7 +4,7 @@ import fnmatch
 import functools
 from collections.abc import Callable, Sequence
 
-from sotlog.analysis.diff.evidence import Evidence
+from sotlog.analysis.diff.evidence import Evidence, read
 from sotlog.core.errors import SotlogError
 
 FileTest = Callable[[str | None], bool]
@@ -32,4 +32,11 @@ def checked_paths(paths: Sequence[str], runs: Sequence[Evidence]) -> FileTest:
         if not any(map(file_test([path]), files)):
             known = ", ".join(sorted(filter(None, files))[:8]) or "none"
             raise SotlogError(f"the path {path!r} matches no compiled file. Those are: {known}.")
+    for run in runs if paths else ():
+        rows = read(run.database, "inlined_files")
+        inlined = {(row["process"], row["compile_id"]): row["files"] for row in rows}
+        for compile in run.compiles:
+            compile.inlined_files = inlined.get(
+                (compile.start.process, compile.start.compile_id), ()
+            )
     return file_test(paths)

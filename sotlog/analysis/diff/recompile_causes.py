@@ -8,6 +8,15 @@ from sotlog.analysis.diff.recompiles import Recompiles
 from sotlog.analysis.diff.sites import LIMITS, Site
 from sotlog.analysis.diff.stops import Stop, Stops
 
+# So many times more recompiles for another cause leave none to be blamed on a rare one.
+_SWAMPING = 3
+
+
+def _kind_of(group: Recompiles) -> Hashable:
+    """What stays the same if a break moves these into another function."""
+    first = group.first
+    return first.category, first.actual if first.category == "value" else None
+
 
 def _marks(group: Recompiles) -> Iterator[Hashable]:
     """Recompiles with a mark in common have one cause, such as a ragged batch."""
@@ -28,9 +37,14 @@ class RecompileCauses:
         # By function, its first recompiles and the finding that has them.
         self.of_function: dict[Function, tuple[Finding, Recompiles]] = {}
         self._stops = stops
+        self._behind_limit: dict[tuple[Function, bool], tuple[Finding, Recompiles]] = {}
+        self._most_rounds: dict[tuple[Function, bool], int] = {}
+        for group in groups:
+            key = group.key, group.side.is_new
+            self._most_rounds[key] = max(self._most_rounds.get(key, 0), group.rounds)
         self._by_mark: dict[Hashable, Finding] = {}
-        # The categories of the recompiles that each stop accounts for.
-        self._caused: set[tuple[Finding, str | None]] = set()
+        # The kinds of recompiles that each stop accounts for.
+        self._caused: set[tuple[Finding, Hashable]] = set()
         # Those that may only have moved to the other side of a break come last.
         for group in sorted(groups, key=lambda group: (bool(self._across(group)), group.first.seq)):
             self._take(group)
@@ -44,13 +58,10 @@ class RecompileCauses:
         if finding is None and self._needs_a_break(group):
             stop = self._stops.behind(group.side, first)
             finding = stop.finding if stop else None
-        for stop in self._across(group) if finding is None else ():
-            has_moved = (stop.finding, first.category) in self._caused
-            if has_moved or (stop.makes_eager and stop.site.side.is_new):
-                self.of_function.setdefault(group.key, (stop.finding, group))
-                return
+        if finding is None and self._is_hidden_in_the_other_run(group):
+            return
         if finding:
-            self._caused.add((finding, first.category))
+            self._caused.add((finding, _kind_of(group)))
             is_rest = first.compile.start.continuation
             place = f"the rest of {first.function}" if is_rest else str(first.function)
             finding.add_effect(group.describe(place), group.cost)
@@ -58,6 +69,17 @@ class RecompileCauses:
             self.findings.append(finding := group.finding())
         self._by_mark |= dict.fromkeys(marks, finding)
         self.of_function.setdefault(group.key, (finding, group))
+        if group.rounds == self._most_rounds[group.key, group.side.is_new]:
+            self._behind_limit[group.key, group.side.is_new] = finding, group
+
+    def _is_hidden_in_the_other_run(self, group: Recompiles) -> bool:
+        """There the same change had no recompile of its own to show, for a worse reason."""
+        theirs = self._most_rounds.get((group.key, not group.side.is_new), 0)
+        return theirs >= _SWAMPING * group.rounds or any(
+            (stop.makes_eager and (stop.site.side.is_new or group.rounds == 1))
+            or (stop.finding, _kind_of(group)) in self._caused
+            for stop in self._across(group)
+        )
 
     def _across(self, group: Recompiles) -> list[Stop]:
         """The stops that the run without these recompiles has in their function."""
@@ -76,8 +98,8 @@ class RecompileCauses:
 
     def _take_limit(self, site: Site) -> None:
         own = site.finding("added" if site.side.is_new else "removed")
-        cause, group = self.of_function.get(site.key, (None, None))
-        if cause and group and group.side is site.side:
+        cause, group = self._behind_limit.get((site.key, site.side.is_new), (None, None))
+        if cause and group:
             text = own.summary if site.side.is_new else "no longer reaches a limit"
             cause.add_effect(f"{own.function} {text}", EAGER_WEIGHT * group.first.compile.op_num)
         else:

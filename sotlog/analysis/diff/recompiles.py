@@ -50,6 +50,10 @@ class Recompiles:
         return found and found[1]
 
     @property
+    def words(self) -> list[str]:
+        return _NAME.findall(self.first.subject or "")
+
+    @property
     def cost(self) -> int:
         each = sum(max(event.compile.op_num, 1) for event in self.events) / len(self.events)
         return round(each * (self.count - self.others))
@@ -77,16 +81,15 @@ class Recompiles:
 
     def _readers(self, source: Source) -> list[Statement]:
         """The statements that read the subject, edited ones first."""
-        words = set(_NAME.findall(self.first.subject or ""))
-        if source.function != self.first.function:
-            words -= {self.variable or ""}  # There the object has another name.
-        found = [s for s in source.statements if s.computes and words and words.issubset(s.exact)]
+        # Objects have other names in other functions, and their members do not.
+        last = self.words[-1:]
+        found = [s for s in source.statements if s.computes and last and last[0] in s.exact]
         home = source.file, source.function
         return sorted(found, key=lambda s: not self.side.edit_at(home, s.first_line))
 
     def _read_elsewhere(self) -> Iterator[str]:
         sources = self.side.functions.sources(is_new=self.side.is_new)
-        member = _NAME.findall(self.first.subject or "")[-1:]
+        member = self.words[-1:]
         for source in (s for s in sources if member and member[0] in s.text):
             for statement in self._readers(source)[:1]:
                 yield f"it is read in {source.function}, {source.file}:{statement.first_line}"
@@ -96,12 +99,11 @@ class Recompiles:
         line, source, effects = first.line, self.side.source(first), []
         if source:
             # An argument is named by the signature, and a value by the line that reads it.
-            users = [s for s in source.statements if self.variable in s.reads]
             if first.category in ("value", "object"):
                 readers = self._readers(source)
+                line = readers[0].first_line if readers else line
                 effects = [] if readers else list(itertools.islice(self._read_elsewhere(), 1))
-                users = readers or sorted(users, key=lambda s: not s.computes)
-            line = source.past_decorators(users[0].first_line if users else line)
+            line = source.past_decorators(line)
         return Finding(
             kind="recompile",
             change="changed" if self.others else "added" if is_new else "removed",
@@ -125,6 +127,18 @@ def _groups(side: Side) -> list[Recompiles]:
     return [Recompiles(side, events) for events in alike.values()]
 
 
+def _is_same_subject(old: Recompiles, new: Recompiles) -> bool:
+    """Two names are one value only if the older name has gone."""
+    was, now = old.first.subject or "", new.first.subject or ""
+    if was == now or old.first.category != "value":
+        return True
+    if _NAME.sub("_", was) != _NAME.sub("_", now):
+        return False
+    gone = set(old.words) - set(new.words)
+    source = new.side.source(new.first)
+    return not source or all(gone.isdisjoint(statement.exact) for statement in source.statements)
+
+
 def changed_recompiles(old: Side, new: Side, *, strict: bool) -> Iterator[Recompiles]:
     """Each from the side that has more of them.
 
@@ -146,6 +160,9 @@ def changed_recompiles(old: Side, new: Side, *, strict: bool) -> Iterator[Recomp
     )
     yield from (*only_new, *only_old)
     for pair in pairs:
+        if not _is_same_subject(*pair):
+            yield from pair
+            continue
         fewer, more = sorted(pair, key=lambda group: group.rounds)
         if differs(fewer.rounds, more.rounds) and fewer.count < more.count:
             more.others = fewer.count

@@ -53,5 +53,6 @@ def report(
         "messages": context.changed_messages(old, new, *contexts),
         "warnings": list(context.warnings(old, new, *contexts)),
         "notes": list(context.notes(old, new)),
+        "complete": not any(gate.incompleteness(comparison)),
         "gate": gate.judge(rules, comparison, counts),
     }

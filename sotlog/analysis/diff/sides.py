@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from sotlog.analysis.database import Row
 from sotlog.analysis.diff.evidence import Compile, Event, Evidence, Function, by_kind, read
 from sotlog.analysis.diff.functions import Functions
+from sotlog.analysis.diff.pairing import grouped
 from sotlog.analysis.diff.source import Edit, Source
 
 
@@ -121,6 +122,39 @@ def _cut(side: Side, late: set[Compile], other: Side, others_late: set[Compile])
         (side.compiles if is_kept else side.left_out).append(compile)
 
 
+def _branch_points(side: Side) -> dict[Function, list[Event]]:
+    breaks = grouped(by_kind(side.compiles)["graph_break"], lambda event: side.key(event.frame))
+    return {
+        key: events
+        for key, events in breaks.items()
+        if any(event.category == "control_flow" for event in events)
+    }
+
+
+def _leave_out_untaken_branches(old: Side, new: Side) -> None:
+    """After a branch on a tensor, the data decides which continuations are compiled."""
+    were, are = _branch_points(old), _branch_points(new)
+    unchanged = {
+        key
+        for key in were.keys() & are.keys()
+        if set(map(old.position, were[key])) == set(map(new.position, are[key]))
+        if not any(edit.computes for edit in new.functions.edits(key))
+    }
+    pieces = [
+        {
+            compile: (key, side.position(compile.start))
+            for compile in side.compiles
+            if compile.start.continuation and (key := side.key(compile.start.home)) in unchanged
+        }
+        for side in (old, new)
+    ]
+    shared = set(pieces[0].values()) & set(pieces[1].values())
+    for side, own in zip((old, new), pieces, strict=True):
+        untaken = {compile for compile, piece in own.items() if piece not in shared}
+        side.left_out += untaken
+        side.compiles = [compile for compile in side.compiles if compile not in untaken]
+
+
 def side_by_side(a: Evidence, b: Evidence, *, whole: bool) -> tuple[Side, Side]:
     functions = Functions(a, b)
     if whole:
@@ -134,4 +168,5 @@ def side_by_side(a: Evidence, b: Evidence, *, whole: bool) -> tuple[Side, Side]:
     late_old, late_new = _late_compiles(old, new), _late_compiles(new, old)
     _cut(old, late_old, new, late_new)
     _cut(new, late_new, old, late_old)
+    _leave_out_untaken_branches(old, new)
     return old, new

@@ -45,6 +45,7 @@ class Site:
         meaning, hint = advice(self.kind, self.category)
         reason = (first.reason or "").strip().partition("\n")[0] or None
         source = self.side.source(first)
+        summary = meaning or reason or self.category or self.kind.replace("_", " ")
         return Finding(
             kind=self.kind,
             change=change,
@@ -53,7 +54,7 @@ class Site:
             file=first.file,
             line=first.line,
             source_line=first.source_line or (source.text_at(first.line) if source else None),
-            summary=meaning or reason or self.category or self.kind.replace("_", " "),
+            summary=f"before: {summary}" if change == "removed" else summary,
             reason=first.detail if self.kind == "fallback" and first.detail else reason,
             hint=None if change == "removed" else hint,
             is_gain=change == "removed",

@@ -90,7 +90,9 @@ class Stops:
                 continue
             if site.kind == "fallback":
                 names = ", ".join(sorted({str(event.frame[1]) for event in site.events}))
-                why = ", since the break is inside its loop" * (site.category == "break_in_loop")
+                why = ", since the break is inside its loop" * (
+                    site.category == "break_in_loop" and not tense
+                )
                 stop.finding.add_effect(f"{names} {tense}runs eagerly{why}")
             elif site.first.line != stop.site.first.line:
                 where = f"line {site.first.line}, which uses the result"

@@ -45,7 +45,9 @@ def _steady(side: Side) -> dict[str | None, Timing]:
     return found
 
 
-def _steady_verdict(a: Timing, b: Timing) -> str:
+def _steady_verdict(a: Timing, b: Timing) -> str | None:
+    if not (a["n"] and b["n"]):
+        return None
     if not (a["interval"] and b["interval"]):
         return "~"
     low, high = sorted((a, b), key=lambda timing: timing["median"])
@@ -55,7 +57,7 @@ def _steady_verdict(a: Timing, b: Timing) -> str:
     return "slower" if high is b else "faster"
 
 
-def _timing(name: str, function: str | None, a: Timing, b: Timing, verdict: str) -> Timing:
+def _timing(name: str, function: str | None, a: Timing, b: Timing, verdict: str | None) -> Timing:
     return {
         "name": name,
         "function": function,
@@ -87,5 +89,5 @@ def timings(old: Side, new: Side) -> list[Timing]:
     """Of the functions that both runs have. Differences come first, and then the longest."""
     return sorted(
         _timings(old, new),
-        key=lambda t: (t["verdict"] == "~", t["name"], -max(t["a"] or 0, t["b"] or 0)),
+        key=lambda t: (t["verdict"] in ("~", None), t["name"], -max(t["a"] or 0, t["b"] or 0)),
     )

@@ -24,7 +24,9 @@ def diff(
     b: Annotated[str | None, Help("The newer run. Default: the latest.")] = None,
     *,
     fail_on: RulesOption = None,
-    exit_code: Annotated[bool, Help("Exit with 1 if there is any finding.")] = False,
+    exit_code: Annotated[
+        bool, Help("Exit with 1 on any finding, or if a run is incomplete.")
+    ] = False,
     path: PathOption = None,
     ir: Annotated[bool, Help("Show how the IR of each changed subgraph differs.")] = False,
     ranks: Annotated[bool, Help("Compare the ranks of one run, by default the latest.")] = False,
@@ -44,7 +46,7 @@ def diff(
     else:
         report = Store(store).diff(a or "latest~1", b, fail_on=fail_on, path=path, ir=ir)
         has_failed = any(row["tripped"] for row in report["gate"])
-        has_failed |= exit_code and bool(report["findings"])
+        has_failed |= exit_code and (bool(report["findings"]) or not report["complete"])
         _write_diff(report, format)
     if has_failed:
         sys.exit(1)

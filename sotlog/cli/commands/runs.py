@@ -95,6 +95,8 @@ def _facts(run: dict[str, Any]) -> list[tuple[str, str]]:
             counted(totals[name], name.replace("_", " ").removesuffix("s"))
             for name in ("break_sites", "recompiles", "fallbacks")
         )
+    if run["blind_spots"]:
+        facts["skipped"] = f"{counted(run['blind_spots'], 'function')} never reached the compiler"
     return [(name, value) for name, value in facts.items() if value]
 
 
