@@ -14,7 +14,7 @@ from structlog.contextvars import _CONTEXT_VARS, STRUCTLOG_KEY_PREFIX_LEN
 from sotlog.core.errors import say
 from sotlog.core.text import printable
 from sotlog.core.untraced import Untraced
-from sotlog.recording.deferred import Caller, delivered_by, factories
+from sotlog.recording.deferred import Caller, constant_while_tracing, delivered_by, factories
 from sotlog.recording.masking import DIGITS, masker
 from sotlog.recording.messages import brace_formatted, expand_exception, percent_formatted, site_at
 from sotlog.recording.origins import origin_of, trampolines
@@ -243,11 +243,28 @@ class Logger(structlog.BoundLoggerBase):
     def bind(self, /, **new_values: Any) -> "Logger":
         return Logger(self._logger, (), {**self._context, **new_values})
 
-    def get_effective_level(self) -> int:
+    # structlog's own three would be traced, and its `new` empties the logger that it is called on.
+    def new(self, /, **new_values: Any) -> "Logger":
+        return Logger(self._logger, (), new_values)
+
+    def unbind(self, *keys: str) -> "Logger":
+        context = dict(self._context)
+        for key in keys:
+            del context[key]
+        return Logger(self._logger, (), context)
+
+    def try_unbind(self, *keys: str) -> "Logger":
+        return self.unbind(*{key for key in keys if key in self._context})
+
+    @staticmethod
+    @constant_while_tracing
+    def get_effective_level() -> int:
         return logging.DEBUG if session.run else logging.WARNING
 
-    def is_enabled_for(self, level: int) -> bool:
-        return level >= self.get_effective_level()
+    @staticmethod
+    @constant_while_tracing
+    def is_enabled_for(level: int) -> bool:
+        return level >= Logger.get_effective_level()
 
 
 def get_logger(name: str | None = None, /, **context: Any) -> Logger:
@@ -255,4 +272,5 @@ def get_logger(name: str | None = None, /, **context: Any) -> Logger:
     return Logger(name, (), context)
 
 
-factories[get_logger] = factories[Logger.bind] = get_logger()
+_MAKERS = (get_logger, Logger.bind, Logger.new, Logger.unbind, Logger.try_unbind)
+factories.update(dict.fromkeys(_MAKERS, get_logger()))

@@ -27,14 +27,14 @@ _CALL = re.compile(r"(\$\.)?([\w.]+)\((.*)\)")
 _OPERATOR = re.compile(r" (\*\*|//|<<|>>|[=!<>]=|[-+*/%@&|^<>])(=?) ")
 _ONLY_OPERANDS = re.compile(r"[$, ]*")
 _OPERATORS = {
-    **{"+": "add", "-": "sub", "*": "mul", "/": "truediv", "//": "floordiv", "%": "mod"},
-    **{"**": "pow", "@": "matmul", "&": "and", "|": "or", "^": "xor", "<<": "lshift"},
-    **{">>": "rshift", "==": "eq", "!=": "ne", "<": "lt", "<=": "le", ">": "gt", ">=": "ge"},
+    "+": "add", "-": "sub", "*": "mul", "/": "truediv", "//": "floordiv", "%": "mod",
+    "**": "pow", "@": "matmul", "&": "and", "|": "or", "^": "xor", "<<": "lshift",
+    ">>": "rshift", "==": "eq", "!=": "ne", "<": "lt", "<=": "le", ">": "gt", ">=": "ge",
 }
 _UNARY = {"-$": "neg", "+$": "pos", "~$": "invert"}
 _NAMESPACE = re.compile(r"torch\.ops\.|torch\._C\._\w+\.|torch\.nn\.functional\.|torch\.")
-# Ids of objects, and strings that are made from the names of variables.
-_INCIDENTAL = re.compile(r"\b\d{12,}\b|\b0x[0-9a-f]{6,}|(?<=index=)\d+|\b[suz]f?\d+\b")
+# Ids of objects, strings that are made from the names of variables, and a keyword that is optional.
+_INCIDENTAL = re.compile(r"\bdim = |\b\d{12,}\b|\b0x[0-9a-f]{6,}|(?<=index=)\d+|\b[suz]f?\d+\b")
 
 
 @dataclass

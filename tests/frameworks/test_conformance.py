@@ -39,6 +39,20 @@ SCENARIOS = {
         for rows, mode in [(2, "train"), (2, "train"), (2, "eval"), (5, "eval")]:
             print(step(batch(rows, 3), mode).numpy())
     """,
+    "logging": """
+        from fw import *
+        import sotlog
+        log = sotlog.get_logger().bind(a=1, b=2)
+        @jit
+        def step(x):
+            x = tanh(x)
+            log.unbind("a").info("one")
+            log.try_unbind("z").new(c=3).info("two")
+            if log.is_enabled_for(20):
+                log.bind(d=4).info("three")
+            return exp(x)
+        step(batch(2, 3))
+    """,
     "fallback": """
         from fw import *
         @jit
@@ -114,6 +128,18 @@ def test_a_fallback(runs):
     sql = "SELECT function, line, category FROM fallbacks"
     assert runs.tuples(sql, "fallback") == [("step", 6, "break_in_loop")]
     assert runs.column("SELECT status FROM compiles", "fallback") == ["fallback"]
+
+
+def test_log_calls_leave_the_graph_whole(runs):
+    sql = "SELECT message, fields, line FROM logs WHERE source = 'sotlog'"
+    assert [
+        (text, json.loads(fields), line) for text, fields, line in runs.tuples(sql, "logging")
+    ] == [
+        ("one", {"b": 2}, 7),
+        ("two", {"c": 3}, 8),
+        ("three", {"a": 1, "b": 2, "d": 4}, 10),
+    ]
+    assert runs.column("SELECT op_num FROM subgraphs", "logging") == [2]
 
 
 def test_the_tree(runs):

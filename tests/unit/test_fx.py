@@ -36,7 +36,8 @@ def test_ops_have_their_wiring_types_and_lines():
 
 
 @pytest.mark.parametrize(
-    ("old", "new"), [("hidden", "h"), ("_x_", "_batch_"), ("s77", "s3"), ("model.py:7", "m.py:70")]
+    ("old", "new"),
+    [("hidden", "h"), ("_x_", "_batch_"), ("s77", "s3"), ("dim = ", ""), ("model.py:7", "m.py:70")],
 )
 def test_names_and_places_do_not_count(old, new):
     assert of(GRAPH.replace(old, new)) == of(GRAPH)

@@ -2,24 +2,20 @@
 
 import sys
 import traceback
-from types import GetSetDescriptorType, MemberDescriptorType
 from typing import Any
 
 from sotlog.adapters.compiler.causes import Cause
 from sotlog.adapters.compiler.compiles import record_print
 from sotlog.adapters.compiler.user_code import is_user_code
-from sotlog.adapters.torch import inlines, places
+from sotlog.adapters.torch import inlines, places, secrets
 from sotlog.adapters.torch.attempt import Attempt, Stop, current
 from sotlog.adapters.torch.internals import FRAMEWORK, module
 from sotlog.adapters.torch.settings import record_settings
 from sotlog.logtext.torch.breaks import Frame, parse_break, reasons
-from sotlog.recording.masking import masker
 from sotlog.recording.origins import Origin
 from sotlog.recording.recorder import Recording
 from sotlog.recording.sources import record_source
 
-# A larger mapping holds data, such as a vocabulary.
-_LARGEST_CONFIGURATION = 256
 # The names of the functions that have reached Dynamo.
 compiled_functions: set[str] = set()
 
@@ -34,27 +30,10 @@ def compile_arguments() -> dict[str, Any] | None:
     return next((frame.f_locals for frame in frames if frame.f_code is code), None)
 
 
-def _attributes(value: object) -> object:
-    """Unlike `vars`, it runs no property or `__getattribute__` of the user's."""
-    slots = (vars(kind)["__dict__"] for kind in type(value).__mro__ if "__dict__" in vars(kind))
-    slot = next(slots, None)
-    is_built_in = isinstance(slot, GetSetDescriptorType | MemberDescriptorType)
-    return slot.__get__(value) if slot and is_built_in else None
-
-
-def _learn_secrets(variables: dict[Any, Any], levels: int = 2) -> None:
-    """Dynamo's errors quote strings without their names, also from `self.config.api_key`."""
-    items = list(variables.items())
-    masker.learn_named({name: value for name, value in items if type(name) is str})
-    for _, value in items if levels else ():
-        members = value if type(value) is dict else _attributes(value)
-        if type(members) is dict and len(members) <= _LARGEST_CONFIGURATION:
-            _learn_secrets(members, levels - 1)
-
-
 def begin(recording: Recording, native_id: str, arguments: dict[str, Any]) -> Attempt:
     code, frame = arguments["code"], arguments["frame"]
-    _learn_secrets(arguments["locals"])
+    secrets.learn(arguments["locals"])
+    secrets.learn_globals(code, arguments["globals"])
     source = places.source_of(code)
     start = Origin(source, code.co_firstlineno)
     if source is code and frame is not None:

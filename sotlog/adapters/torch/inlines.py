@@ -4,7 +4,7 @@ from typing import Any
 
 from sotlog.adapters.compiler.user_code import is_user_code
 from sotlog.adapters.hooks import Watch, watch
-from sotlog.adapters.torch import places
+from sotlog.adapters.torch import places, secrets
 from sotlog.adapters.torch.attempt import Attempt, Inline, current
 from sotlog.adapters.torch.internals import module
 from sotlog.logtext.torch.breaks import Frame
@@ -21,6 +21,10 @@ def install() -> None:
 def _watch_tracer(tracer: Any, /, *_: Any, **__: Any) -> Watch:
     if (yield).error is None and (attempt := current.attempt):
         attempt.catch_up(module("_guards").CompileContext.get().attempt)
+        if is_user_code(tracer.f_code) and attempt.recording.is_first(
+            ("globals", id(tracer.f_code))
+        ):
+            secrets.learn_globals(tracer.f_code, tracer.f_globals)
         if attempt.stop is None:
             caller = Origin(tracer.parent.f_code, tracer.parent.lineno)
             attempt.inlines.append(Inline(caller, tracer.f_code, tracer.inline_depth))

@@ -17,10 +17,6 @@ from sotlog.recording.deferred import Caller
 from sotlog.recording.origins import Origin
 from sotlog.recording.recorder import recorder
 
-# Methods of a logger that Dynamo could only trace on a blank one.
-_LOGGER_MAKERS = ("new", "unbind", "try_unbind")
-_LOGGER_QUESTIONS = ("is_enabled_for", "get_effective_level")
-
 
 def install() -> None:
     hide_sotlog()
@@ -41,8 +37,6 @@ def _intercept(owner: Any, callee_of: Callable[[Any], tuple[Any, list[Any]]]) ->
         result = None
         if deferred.is_registered(function):
             result = _registered_call(tx, function, [*bound, *args], kwargs)
-        elif bound and getattr(function, "__name__", "") in _LOGGER_MAKERS + _LOGGER_QUESTIONS:
-            result = _logger_call(function, [*bound, *args], kwargs)
         return original(variable, tx, args, kwargs) if result is None else result
 
     owner.call_function = call_function
@@ -56,17 +50,6 @@ def _registered_call(tx: Any, function: Any, args: list[Any], kwargs: dict[str, 
     with contained("taking a sotlog call out of the trace"):
         _take_out(tx, function, args, kwargs)
     return module("_dynamo.variables").ConstantVariable.create(None)
-
-
-def _logger_call(function: Any, args: list[Any], kwargs: dict[str, Any]) -> Any:
-    """None if the method's object is not a logger of sotlog's."""
-    kind = type(getattr(args[0], "value", None))
-    blank = next((blank for blank in deferred.factories.values() if type(blank) is kind), None)
-    if blank is None:
-        return None
-    if function.__name__ in _LOGGER_MAKERS:
-        return _made_object(blank, function, args, kwargs)
-    return _answer(functools.partial(function, blank), args[1:], kwargs)
 
 
 def _answer(function: Any, args: list[Any], kwargs: dict[str, Any]) -> Any:

@@ -285,11 +285,18 @@ def test_secrets_that_have_lost_their_name(project):
             refused(x, {"hub": types.SimpleNamespace(password="PLANTED-" + str(2))})
         except torch._dynamo.exc.Unsupported:
             pass
+        API_KEY = "PLANTED-" + str(3)
+        def callee():
+            raise ValueError(API_KEY)
+        try:
+            fast(lambda x: x + callee(), fullgraph=True)(x)
+        except torch._dynamo.exc.Unsupported:
+            pass
     """,
     )
     assert "L['text'] == '***'" in project.column("SELECT expression FROM guards")
     assert "ValueError('***')" in project.column("SELECT error FROM compiles")[-1]
-    assert not re.search("PLANTED-[12]", project.everything_stored())
+    assert not re.search("PLANTED-[123]", project.everything_stored())
 
 
 def test_recording_is_switched_on_after_decorating(project):

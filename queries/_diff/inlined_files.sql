@@ -1,0 +1,4 @@
+-- The files of the functions that were inlined into each compile.
+SELECT inlines.process, compile_id, list(DISTINCT sources.file) AS files
+FROM inlines JOIN sources ON sources.function = inlines.callee
+GROUP BY ALL
