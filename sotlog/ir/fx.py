@@ -27,9 +27,25 @@ _CALL = re.compile(r"(\$\.)?([\w.]+)\((.*)\)")
 _OPERATOR = re.compile(r" (\*\*|//|<<|>>|[=!<>]=|[-+*/%@&|^<>])(=?) ")
 _ONLY_OPERANDS = re.compile(r"[$, ]*")
 _OPERATORS = {
-    "+": "add", "-": "sub", "*": "mul", "/": "truediv", "//": "floordiv", "%": "mod",
-    "**": "pow", "@": "matmul", "&": "and", "|": "or", "^": "xor", "<<": "lshift",
-    ">>": "rshift", "==": "eq", "!=": "ne", "<": "lt", "<=": "le", ">": "gt", ">=": "ge",
+    "+": "add",
+    "-": "sub",
+    "*": "mul",
+    "/": "truediv",
+    "//": "floordiv",
+    "%": "mod",
+    "**": "pow",
+    "@": "matmul",
+    "&": "and",
+    "|": "or",
+    "^": "xor",
+    "<<": "lshift",
+    ">>": "rshift",
+    "==": "eq",
+    "!=": "ne",
+    "<": "lt",
+    "<=": "le",
+    ">": "gt",
+    ">=": "ge",
 }
 _UNARY = {"-$": "neg", "+$": "pos", "~$": "invert"}
 _NAMESPACE = re.compile(r"torch\.ops\.|torch\._C\._\w+\.|torch\.nn\.functional\.|torch\.")

@@ -73,7 +73,11 @@ def test_what_a_killed_run_did_not_reach_is_not_removed(project):
 def test_a_crashed_baseline_does_not_let_everything_pass(project):
     crash = "import os, sotlog; sotlog.get_logger().info('begin'); os._exit(1)"
     project.record(crash, status=1, SOTLOG_RUN="a")
-    write(project, "b", [call(compiling(graph_break("x"))), ("setting", {"key": "paddle", "value": "3"})])
+    write(
+        project,
+        "b",
+        [call(compiling(graph_break("x"))), ("setting", {"key": "paddle", "value": "3"})],
+    )
     done = project.cli("diff", "--fail-on=break_sites", status=1)
     assert "FAILED complete: a stopped short" in done.stdout
     assert "paddle:" not in done.stdout
