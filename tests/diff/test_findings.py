@@ -223,3 +223,12 @@ def test_a_branch_that_one_run_took_is_left_out(compare):
     report = compare([*start, passed], [*start, taken, passed], fail_on="op_num,subgraphs")
     assert (report["findings"], [row["tripped"] for row in report["gate"]]) == ([], [False, False])
     assert report["notes"][0].endswith("which leaves out 1 subgraph.")
+
+
+def test_two_breaks_share_a_split(compare):
+    breaks = [graph_break("a.item()", line=2), graph_break("b.item()", line=5)]
+    findings = compare([graph("p", 9)], [*breaks, *(graph(name, 3) for name in "qrs")])["findings"]
+    assert [finding["effects"] for finding in findings] == [
+        ["splits a subgraph of 9 ops into 3 + 3 + 3, with 1 other site"],
+        ["cuts the same subgraphs as m.py:2"],
+    ]

@@ -78,11 +78,21 @@ class GraphCauses:
         whole, pieces = (old, new) if is_new else (new, old)
         if stop.is_tentative and len(whole) == len(pieces) and not (small or stop.makes_eager):
             return False
+        reaching = {known for d in differences for known in self._stops.reaching(d.key)}
+        sharing = [known for known in reaching if known is not stop and not known.is_tentative]
         later, finding.effects = finding.effects, []
         if whole or pieces:
             lost = max(op_count(whole) - op_count(pieces), 0) * stop.makes_eager
             cost = max(op_count(whole) - lost, op_count(pieces)) + EAGER_WEIGHT * lost
-            finding.add_effect(_split_text(whole, pieces, is_new=is_new), cost)
+            others = [known for known in sharing if known.site.side is stop.site.side]
+            text = _split_text(whole, pieces, is_new=is_new)
+            finding.add_effect(
+                text + f", with {counted(len(others), 'other site')}" * bool(others), cost
+            )
+            for other in others:
+                other.finding.add_effect(
+                    f"cuts the same subgraphs as {finding.file}:{finding.line}"
+                )
         if small:
             what = f"{counted(len(small), 'piece')} of {sizes(small)} ops"
             verb = "leaves" if is_new else "no longer leaves"
@@ -90,8 +100,7 @@ class GraphCauses:
         finding.effects += later
         self.of_function |= {difference.key: finding for difference in differences}
         if old and new:
-            stops = {stop, *(s for d in differences for s in self._stops.reaching(d.key))}
-            own = [edit for known in stops for edit in known.edits()]
+            own = [edit for known in {stop, *reaching} for edit in known.edits()]
             # What a fix brings into the graph is compiled for the first time, and is not new code.
             own += [edit for edit in self._edits if not (is_new or edit.old_source)]
             self._take_other_edits(Change(old, new), own)

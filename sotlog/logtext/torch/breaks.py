@@ -12,6 +12,7 @@ _EXPLAINED = re.compile(
 )
 _BARE_REASON = re.compile(r"Graph Break Reason: (.*)")
 _INCIDENTAL = re.compile(r" at 0x[0-9a-f]+| in file `[^`]*`")
+_OUTPUT = re.compile(r"builtin operator `print`|^logging\.Logger methods")
 # By what Dynamo calls the break.
 _BREAK_CATEGORIES = (
     ("control_flow", re.compile(r"Data-dependent (?:branching|assertion)")),
@@ -43,7 +44,8 @@ class Reason(NamedTuple):
 
     @property
     def break_category(self) -> str:
-        return self._category(_BREAK_CATEGORIES)
+        is_output = _OUTPUT.search(self.explanation)
+        return "side_effect" if is_output else self._category(_BREAK_CATEGORIES)
 
     @property
     def fallback_category(self) -> str:

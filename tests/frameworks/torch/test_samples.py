@@ -88,8 +88,8 @@ def test_breaks_have_their_root_cause(samples):
     assert samples.tuples(sql, "breaks") == [
         (9, "clip", "control_flow"),
         (25, "looped", "explicit"),
-        (31, "step", "unsupported_call"),
-        (33, "step", "unsupported_call"),
+        (31, "step", "side_effect"),
+        (33, "step", "side_effect"),
         (35, "step", "host_read"),
     ]
     assert samples.tuples("SELECT frame_function, frame_line, stack FROM graph_breaks", "breaks")[
@@ -206,6 +206,13 @@ def test_diff(samples):
     ]
 
 
+def test_a_cold_cache_is_the_finding(samples):
+    report = sotlog.open(samples.store).diff("inductor_hit", "inductor_miss")
+    (finding,) = report["findings"]
+    assert [finding[key] for key in ("kind", "change", "function")] == ["cache", "added", "gate"]
+    assert report["settings"] == [{"key": "compile cache", "a": "warm", "b": "cold"}]
+
+
 def test_torchrun_is_one_run_with_ranks(project):
     shutil.copytree(SCRIPTS, project.folder, dirs_exist_ok=True)
     launcher = ("-m", "torch.distributed.run", "--nproc-per-node=2", "--local-addr=127.0.0.1")
@@ -216,3 +223,6 @@ def test_torchrun_is_one_run_with_ranks(project):
     assert project.tuples("SELECT status, ranks FROM runs") == [("finished", 2)]
     for rank in (0, 1):
         assert counts(project, (), f"rank = {rank}") == expected_counts(f"ranks_{rank}")
+    _, odd = sotlog.open(project.store).diff_ranks()["groups"]
+    assert odd["ranks"] == [1]
+    assert {finding["kind"] for finding in odd["findings"]} == {"graph_break", "recompile"}
