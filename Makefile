@@ -3,7 +3,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(abspath $(VENV))/bin
 
-.PHONY: demo test test-all test-paddle-3.0 test-torch test-mindspore lint docs bench clean
+.PHONY: demo test test-all test-oldest-paddle test-torch test-mindspore lint docs bench clean
 
 demo: $(VENV)/.dev
 	rm -rf .demo
@@ -16,11 +16,11 @@ test: $(VENV)/.dev
 	"$(BIN)/python" -m pytest
 
 # The other frameworks need environments of their own.
-test-all: test test-paddle-3.0 test-torch test-mindspore
+test-all: test test-oldest-paddle test-torch test-mindspore
 
 # The core capture on the oldest Paddle that is supported.
-test-paddle-3.0: $(VENV)-paddle-3.0/.ready
-	"$(VENV)-paddle-3.0/bin/python" -m pytest tests/frameworks -m core
+test-oldest-paddle: $(VENV)-oldest-paddle/.ready
+	"$(VENV)-oldest-paddle/bin/python" -m pytest tests/frameworks -m core
 
 test-torch test-mindspore: test-%: $(VENV)-%/.ready
 	"$(VENV)-$*/bin/python" -m pytest tests/frameworks -m $*
@@ -39,7 +39,7 @@ bench: $(VENV)/.bench $(VENV)-torch/.ready $(VENV)-mindspore/.ready
 	"$(BIN)/python" -m benchmarks $(ONLY)
 
 clean:
-	rm -rf "$(VENV)" "$(VENV)"-paddle-3.0 "$(VENV)"-torch "$(VENV)"-mindspore .demo
+	rm -rf "$(VENV)" "$(VENV)"-oldest-paddle "$(VENV)"-torch "$(VENV)"-mindspore .demo
 
 $(VENV)/.dev: pyproject.toml sotlog.pth
 	$(PYTHON) -m venv "$(VENV)"
