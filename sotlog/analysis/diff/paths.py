@@ -25,14 +25,16 @@ def file_test(paths: Sequence[str]) -> FileTest:
 
 
 def checked_paths(paths: Sequence[str], runs: Sequence[Evidence]) -> FileTest:
-    """A mistyped path would let everything pass."""
-    files = {row["file"] for run in runs for row in run.sources} if paths else set()
-    files |= {e.file for run in runs if paths for c in run.compiles for e in c.events}
+    """A mistyped path would let everything pass. Also tells each compile its inlined files."""
+    if not paths:
+        return file_test(())
+    files = {row["file"] for run in runs for row in run.sources}
+    files |= {e.file for run in runs for c in run.compiles for e in c.events}
     for path in paths:
         if not any(map(file_test([path]), files)):
             known = ", ".join(sorted(filter(None, files))[:8]) or "none"
             raise SotlogError(f"the path {path!r} matches no compiled file. Those are: {known}.")
-    for run in runs if paths else ():
+    for run in runs:
         rows = read(run.database, "inlined_files")
         inlined = {(row["process"], row["compile_id"]): row["files"] for row in rows}
         for compile in run.compiles:

@@ -50,6 +50,7 @@ def compare_ranks(run: Evidence, *, with_ir: bool) -> dict[str, Any]:
         return -len(group), not ranks[group[0]].compiles, trouble, min(group)
 
     usual, *others = sorted(groups, key=oddness)
+    findings = {group[0]: _findings(ranks[usual[0]], ranks[group[0]]) for group in others}
     return {
         **identity(run),
         "groups": [
@@ -58,7 +59,7 @@ def compare_ranks(run: Evidence, *, with_ir: bool) -> dict[str, Any]:
                 "totals": {name: sums[group[0]][name] for name in TOTALS},
                 "findings": [
                     plain_finding(finding, with_ir=with_ir)
-                    for finding in _findings(ranks[usual[0]], ranks[group[0]])
+                    for finding in findings.get(group[0], ())
                 ],
             }
             for group in (usual, *others)

@@ -6,11 +6,10 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from sotlog.analysis.diff.evidence import Event, Function
 from sotlog.analysis.diff.finding import Finding
 from sotlog.analysis.diff.hints import advice
 from sotlog.analysis.diff.pairing import grouped, pair_off
-from sotlog.analysis.diff.sides import Side
+from sotlog.analysis.diff.sides import Alike, Side
 from sotlog.analysis.diff.source import Source, Statement
 from sotlog.analysis.wording import change_of
 from sotlog.core.text import counted
@@ -20,20 +19,9 @@ _ROOT_NAME = re.compile(r"(?:(?:len|type)\()?(\w+)")
 
 
 @dataclass(eq=False)
-class Recompiles:
-    side: Side
-    # On all ranks.
-    events: list[Event]
+class Recompiles(Alike):
     # How many the other run has of these.
     others: int = 0
-
-    @property
-    def first(self) -> Event:
-        return self.events[0]
-
-    @property
-    def key(self) -> Function:
-        return self.side.key(self.first.home)
 
     @property
     def count(self) -> int:

@@ -57,6 +57,22 @@ class Side:
         return {self.key(compile.start.frame) for compile in self.compiles}
 
 
+@dataclass(eq=False)
+class Alike:
+    """Events of one side, on any rank, for which the first can stand."""
+
+    side: Side
+    events: list[Event]
+
+    @property
+    def first(self) -> Event:
+        return self.events[0]
+
+    @property
+    def key(self) -> Function:
+        return self.side.key(self.first.home)
+
+
 def _limit_calls(side: Side, other: Side) -> None:
     theirs = other.call_counts
     limits = {

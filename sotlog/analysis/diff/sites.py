@@ -5,11 +5,11 @@ import re
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
 
-from sotlog.analysis.diff.evidence import Event, Function
+from sotlog.analysis.diff.evidence import Function
 from sotlog.analysis.diff.finding import Finding
 from sotlog.analysis.diff.hints import advice
 from sotlog.analysis.diff.pairing import Pairing, grouped, pair_off
-from sotlog.analysis.diff.sides import Side
+from sotlog.analysis.diff.sides import Alike, Side
 
 # They follow from recompiles.
 LIMITS = ("cache_full", "time_limit")
@@ -17,18 +17,8 @@ _VARIABLE_OR_LAYOUT = re.compile(r"(?<![\w.])[A-Za-z_]\w*+(?!\()|\s+|#.*")
 
 
 @dataclass(eq=False)
-class Site:
-    side: Side
+class Site(Alike):
     kind: str
-    events: list[Event]
-
-    @property
-    def first(self) -> Event:
-        return self.events[0]
-
-    @property
-    def key(self) -> Function:
-        return self.side.key(self.first.home)
 
     @property
     def category(self) -> str | None:
@@ -67,9 +57,9 @@ def _sites(side: Side) -> Iterator[Site]:
     failures = [event for event in events["compile"] if event.status == "failed"]
     eager = [*events["fallback"], *events["blind_spot"], *failures]
     for alike in grouped(events["graph_break"], lambda e: (e.home, e.line)).values():
-        yield Site(side, "graph_break", alike)
+        yield Site(side, alike, "graph_break")
     for alike in grouped(eager, lambda e: (e.home, e.line, e.category)).values():
-        yield Site(side, "fallback", alike)
+        yield Site(side, alike, "fallback")
 
 
 def pair_sites(old: Side, new: Side) -> Pairing[Site]:
