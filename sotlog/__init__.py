@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from sotlog.api.logger import get_logger as get_logger
     from sotlog.boot import configure as configure
     from sotlog.core.errors import SotlogError as SotlogError
+    from sotlog.importing.job import import_logs as import_logs
     from sotlog.store import Store as Store
     from sotlog.store import open as open
 
@@ -26,6 +27,7 @@ _HOMES = {
     "emit": "api.calls",
     "enabled": "api.calls",
     "get_logger": "api.logger",
+    "import_logs": "importing.job",
     "open": "store",
     "span": "api.blocks",
     "step": "api.calls",

@@ -13,7 +13,7 @@ FROM (
     SELECT source, level, verbosity, message, count(*) AS times, min(time) AS time
     FROM logs
     -- A framework's running commentary changes with every edit.
-    WHERE source IN ('sotlog', 'logging', 'structlog', 'stdout', 'stderr') OR source IS NULL
+    WHERE source IN ('sotlog', 'logging', 'structlog', 'stdout', 'stderr', 'console') OR source IS NULL
         OR level IN ('warning', 'error', 'critical')
     GROUP BY ALL
 )

@@ -42,7 +42,7 @@ def bind_plainly(command: Callable[..., None], words: list[str]) -> dict[str, An
     try:
         for word in remaining:
             flag, equals, value = word.partition("=")
-            if not word.startswith("-"):
+            if word == "-" or not word.startswith("-"):
                 takes_all = _kind(arguments[0]) in _LISTS
                 _bind(values, arguments[0] if takes_all else arguments.pop(0), word)
             elif _kind(options[flag]) is bool and not equals:

@@ -71,18 +71,25 @@ def list_segments(folder: Path, part: str) -> list[str]:
     return sorted(filter(_SEGMENT.fullmatch, names))
 
 
-def create_run(folder: Path, manifest: Manifest) -> None:
-    """Make the store and the run's folder, unless another process already has."""
-    store = folder.parent
+def create_store(store: Path) -> None:
     store.mkdir(parents=True, exist_ok=True)
     # A folder that already holds the user's files must not be hidden from git.
     if not any(store.iterdir()):
         (store / ".gitignore").write_text("*\n")
+
+
+def create_run(folder: Path, manifest: Manifest) -> None:
+    """Make the store and the run's folder, unless another process already has."""
+    create_store(folder.parent)
     (folder / JOURNAL).mkdir(parents=True, exist_ok=True)
     if not (folder / MANIFEST).exists():
-        draft = folder / f".{MANIFEST}-{os.urandom(4).hex()}"
-        draft.write_text(json.dumps({"format": FORMAT_VERSION, **manifest._asdict()}) + "\n")
-        draft.replace(folder / MANIFEST)
+        write_manifest(folder, manifest)
+
+
+def write_manifest(folder: Path, manifest: Manifest) -> None:
+    draft = folder / f".{MANIFEST}-{os.urandom(4).hex()}"
+    draft.write_text(json.dumps({"format": FORMAT_VERSION, **manifest._asdict()}) + "\n")
+    draft.replace(folder / MANIFEST)
 
 
 def read_manifest(folder: Path | str) -> Manifest:

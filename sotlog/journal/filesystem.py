@@ -1,4 +1,4 @@
-"""What the file system under a journal can be trusted with."""
+"""What the file system under a store can be trusted with."""
 
 import os
 from pathlib import Path
@@ -32,6 +32,16 @@ def is_mappable(path: Path) -> bool:
 
 def is_local(path: Path) -> bool:
     return _type_of(path) in _LOCAL
+
+
+def sync(path: Path) -> None:
+    if path.is_dir() and os.name != "posix":
+        return
+    descriptor = os.open(path, os.O_RDONLY if path.is_dir() else os.O_RDWR)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
 
 
 def hold_lock(descriptor: int) -> bool:

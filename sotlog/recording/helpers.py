@@ -10,13 +10,22 @@ from typing import Any
 LONGEST_WAIT_S = 2.0
 
 
+def helper_command(module: str, *arguments: object) -> list[str]:
+    # -P keeps the user's files from shadowing the modules that the helper imports.
+    return [sys.executable, "-P", "-m", module, *map(str, arguments)]
+
+
+def helper_environment() -> dict[str, str]:
+    """For a helper that records nothing."""
+    return {**os.environ, "SOTLOG": "0"}
+
+
 def start_helper(module: str, *arguments: object, wait: bool, **options: Any) -> bool:
     """Run `python -m module`. Returns whether it could be started."""
     # In a frozen program, sys.executable is the program itself.
     if not sys.executable or getattr(sys, "frozen", False):
         return False
-    # -P keeps the user's files from shadowing the modules that the helper imports.
-    command = [sys.executable, "-P", "-m", module, *map(str, arguments)]
+    command = helper_command(module, *arguments)
     if not wait:
         # The shell ends at once, so the program's own `os.wait()` never meets the helper.
         command = ["/bin/sh", "-c", '"$@" &', "sh", *command]
@@ -33,7 +42,7 @@ def start_helper(module: str, *arguments: object, wait: bool, **options: Any) ->
 
 def start_sealer(folder: Path, *, wait: bool) -> None:
     """A failure is silent: the journal stays, and the next reader seals it."""
-    environment = {**os.environ, "SOTLOG": "0"}
+    environment = helper_environment()
     start_helper(
         "sotlog.storage.seal", folder, wait=wait, env=environment, stderr=subprocess.DEVNULL
     )

@@ -62,7 +62,19 @@ _RECOGNISABLE_HINTS = (
     *("://", "sig=", "key=", "ignature=", "Bearer ", "PRIVATE KEY", "hf_", "ghp_", "gho_"),
     *("ghu_", "ghs_", "ghr_", "github_pat_", "glpat-", "sk-", "xox", "AKIA", "ASIA"),
 )
+# Ordinary text is full of these, so a search of much text takes more of their surroundings.
+_COMMON_HINTS = {"://": r"://[^/\s]+@", "key=": "[?&]key=", "sk-": r"\bsk-"}
 _ANY_HINT = re.compile("|".join((r"\\", *_NAME_HINTS, *_RECOGNISABLE_HINTS)).lower().encode())
+# For RE2, which finds any of many words in one pass. A word's letters may be parted, as in api_key.
+_NAME_END = r"[\d_-]*(?:[^\w-]|$)"
+_SUSPICIOUS_NAME = "|".join(
+    (
+        "password|secret",
+        rf"(?:token|auth|pwd|(?:{'|'.join(sorted(_ACCOUNT_WORDS))})[\W\d_]*pass){_NAME_END}",
+        *(r"[\W\d_]?".join(ending) for ending in _SECRET_ENDINGS),
+        r"--[\w-]*key\b",
+    )
+)
 _RANDOM_LOOKING = re.compile(r"(?=.*\d)(?=.*[A-Za-z]).{12,}|.{24,}")
 
 
@@ -170,6 +182,18 @@ class Masker:
         self._values = sorted({*self._values, *spellings}, key=len, reverse=True)
         self._value_outlines = [known.encode().translate(None, DIGITS) for known in self._values]
         self.forget_outlines()
+
+    @property
+    def known_values(self) -> list[str]:
+        return self._values
+
+    def suspicious(self) -> str:
+        """An RE2 pattern that is found in every text that masking would change."""
+        self._learn_environment()
+        hints = (hint for hint in _RECOGNISABLE_HINTS if hint not in _COMMON_HINTS)
+        # RE2 refuses a backslash before white space.
+        words = (re.sub(r"[!-/:-@\[-`{-~]", r"\\\g<0>", word) for word in (*self._values, *hints))
+        return "|".join((f"(?i:{_SUSPICIOUS_NAME})", *words, *_COMMON_HINTS.values()))
 
     def learn_named(self, variables: Mapping[str, object]) -> None:
         """Guards quote the values of a frame's variables."""

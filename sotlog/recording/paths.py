@@ -3,6 +3,7 @@
 import functools
 import os
 import sys
+from collections.abc import Iterable
 
 # Taken when recording starts, because programs change directory.
 try:
@@ -33,10 +34,14 @@ def stored_path(filename: str) -> str:
     if filename.startswith("<"):
         return filename
     path = os.path.normpath(os.path.join(START_DIRECTORY, filename))
+    return without_roots(path, (STANDARD_LIBRARY, START_DIRECTORY, script_directory()))
+
+
+def without_roots(path: str, roots: Iterable[str]) -> str:
     for folder in _PACKAGE_FOLDERS:
         if folder in path:
             return path.rpartition(folder)[2]
-    for root in (STANDARD_LIBRARY, START_DIRECTORY, script_directory()):
+    for root in roots:
         prefix = os.path.normpath(root) + os.sep
         if path.startswith(prefix):
             return path.removeprefix(prefix)

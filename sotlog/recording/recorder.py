@@ -1,6 +1,5 @@
 """Stamps, encodes and masks events, and hands them to the journal."""
 
-import hashlib
 import itertools
 import os
 import threading
@@ -21,7 +20,14 @@ from sotlog.recording.launchers import rank_of
 from sotlog.recording.masking import DIGITS, masker
 from sotlog.recording.output import Output
 from sotlog.recording.session import position, session, this_thread
-from sotlog.recording.values import array_stand_in, described, message_text, plain, plain_columns
+from sotlog.recording.values import (
+    array_stand_in,
+    described,
+    digest,
+    message_text,
+    plain,
+    plain_columns,
+)
 
 # The types passed through get one treatment, in `values`, whichever path an event takes.
 ENCODING = (
@@ -84,8 +90,8 @@ class Recording:
 
     def text_event(self, kind: str, fields: dict[str, Any]) -> None:
         """An event with a long `text`, which is left out if this process has stored it before."""
-        fields["hash"] = digest = text_hash(fields["text"])
-        if not self.is_first((kind, digest)):
+        fields["hash"] = text_hash(fields["text"])
+        if not self.is_first((kind, fields["hash"])):
             fields["text"] = None
         self.event(kind, fields)
 
@@ -135,8 +141,7 @@ class Recording:
 
 
 def text_hash(text: str) -> str:
-    # Of the masked text, or the hash would let a weak password be guessed.
-    return hashlib.sha256(plain(text, is_code=True).encode()).hexdigest()[:16]
+    return digest(plain(text, is_code=True))
 
 
 def _is_faithful_and_harmless(line: bytes, record: tuple[Any, ...]) -> bool:

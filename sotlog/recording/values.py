@@ -7,6 +7,7 @@ import datetime
 import decimal
 import enum
 import functools
+import hashlib
 import math
 import operator
 import os
@@ -28,7 +29,7 @@ MAX_ARRAY_ITEMS = 64
 _LONGEST_SHOWN_VALUE = 200
 _TENSOR_PACKAGES = {"paddle", "torch", "mindspore", "jax", "jaxlib", "tensorflow", "cupy"}
 _SEQUENCES = (list, tuple, set, frozenset, collections.deque, ValuesView, ItemsView)
-_CODE_COLUMNS = {"expression", "expressions", "guard", "source_line", "subject", "text"}
+CODE_COLUMNS = {"expression", "expressions", "guard", "source_line", "subject", "text"}
 _being_described: set[tuple[int, int]] = set()
 
 
@@ -121,9 +122,14 @@ def shortened(text: str | None) -> str | None:
     return text and masker.mask(storable(text))[:_LONGEST_SHOWN_VALUE]
 
 
+def digest(masked_text: str) -> str:
+    # Of the masked text, or the hash would let a weak password be guessed.
+    return hashlib.sha256(masked_text.encode()).hexdigest()[:16]
+
+
 def plain_columns(columns: Mapping[str, object]) -> dict[str, Any]:
     """The fields of an event. Their names are the schema's, and so never masked."""
-    return {name: plain(value, is_code=name in _CODE_COLUMNS) for name, value in columns.items()}
+    return {name: plain(value, is_code=name in CODE_COLUMNS) for name, value in columns.items()}
 
 
 def plain(value: object, *, is_code: bool = False) -> Any:

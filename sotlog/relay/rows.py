@@ -1,13 +1,12 @@
 """From printed bytes to rows of `logs`."""
 
-import re
 import time
 
 from sotlog.journal.format import Site, Stamp
 from sotlog.logtext.glog import Record, Splitter
+from sotlog.logtext.terminal import drawn_last, without_escapes
 from sotlog.recording.recorder import Recording
 
-_ESCAPE_SEQUENCE = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]")
 _LONGEST_LINE = 1 << 20
 
 
@@ -24,11 +23,6 @@ class Lines:
             lines.append(self._partial)
             self._partial = b""
         return [line.decode("utf-8", "surrogateescape") for line in lines]
-
-
-def as_last_seen(line: str) -> str:
-    """Without colours, and without the states of a progress bar that were drawn over."""
-    return _ESCAPE_SEQUENCE.sub("", line).rstrip("\r").rpartition("\r")[2]
 
 
 def store(recording: Recording, item: Record | str, stream: str, stamp: Stamp) -> None:
@@ -57,7 +51,7 @@ class ConsoleStream:
 
     def feed(self, data: bytes, stamp: Stamp) -> None:
         for line in self._lines.feed(data):
-            for item in self._splitter.feed(as_last_seen(line)):
+            for item in self._splitter.feed(drawn_last(without_escapes(line))):
                 store(self._recording, item, self._name, stamp)
 
     def flush(self) -> None:

@@ -1,7 +1,6 @@
 """DuckDB connections that stay on this machine, and quoting for their SQL."""
 
 import glob
-import os
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -26,16 +25,6 @@ def connect(scratch: Path) -> Connection:
 def write_parquet(connection: Connection, select: str, path: Path) -> None:
     options = "COMPRESSION zstd, COMPRESSION_LEVEL 1, PARQUET_VERSION v2, WRITE_BLOOM_FILTER false"
     connection.execute(f"COPY ({select}) TO {literal(path)} (FORMAT parquet, {options})")
-
-
-def sync(path: Path) -> None:
-    if path.is_dir() and os.name != "posix":
-        return
-    descriptor = os.open(path, os.O_RDONLY if path.is_dir() else os.O_RDWR)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
 
 
 def literal(value: object) -> str:

@@ -16,6 +16,7 @@ from sotlog.core.layout import Manifest, SegmentName
 from sotlog.journal.reader import is_live
 
 _SUMMARY_KEYS = ("tables", "events", "last_seq", "last_time_ns", "deliberate", "start", "end")
+_ENDS = ("first", "last")
 
 
 class StoredRun(NamedTuple):
@@ -79,6 +80,12 @@ class OpenRun:
         return any(part.summary["deliberate"] for part in self.parts)
 
     @property
+    def imported(self) -> dict[str, Any] | None:
+        """Its `command`, and the kinds of event that its logs `reports`. None for a recording."""
+        starts = (part.summary["start"] for part in self.parts)
+        return next((start for start in starts if start and "reports" in start), None)
+
+    @property
     def ranks(self) -> set[int]:
         return {part.writer.rank for part in self.parts if part.writer.rank is not None}
 
@@ -98,11 +105,13 @@ class OpenRun:
             statuses = {"running"}
         codes = [p.end["exit_code"] for p in leaders if p.end.get("exit_code") is not None]
         last_ns = max([manifest.started_ns, *(process.last_time_ns for process in processes)])
-        return {
+        row = {
             "run_id": manifest.run_id,
             "run": manifest.run,
             "started": manifest.started_ns,
-            "status": min(statuses, key=("running", "failed", "killed", "finished").index),
+            "status": min(
+                statuses, key=("running", "failed", "killed", "finished", "imported").index
+            ),
             "exit_code": max(codes, key=abs, default=None),
             "signal": next(filter(None, (p.end.get("signal") for p in leaders)), None),
             "duration_s": round((last_ns - manifest.started_ns) / 1e9, 3),
@@ -114,6 +123,14 @@ class OpenRun:
             "lost_events": sum(process.lost for process in processes),
             "folder": str(self.stored.folder),
         }
+        if imported := self.imported:
+            # It began, as a run, when it was imported. Its logs may have times of their own.
+            times = [part.summary[f"{end}_time_ns"] for part in self.parts for end in _ENDS]
+            times = list(filter(None, times))
+            duration_s = round((max(times) - min(times)) / 1e9, 3) if times else None
+            row |= {"command": imported["command"], "duration_s": duration_s}
+            row["processes"] = len(processes)
+        return row
 
 
 class _Process(NamedTuple):
@@ -144,7 +161,7 @@ class _Process(NamedTuple):
 def _read_summary(folder: Path) -> dict[str, Any]:
     try:
         stored = json.loads((folder / layout.SUMMARY).read_bytes())
-        summary = {key: stored[key] for key in _SUMMARY_KEYS}
+        summary = {**stored, **{key: stored[key] for key in _SUMMARY_KEYS}}
         missing = {f"{table}.parquet" for table in summary["tables"]} - set(os.listdir(folder))
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise SotlogError(f"{folder / layout.SUMMARY} is damaged: {error!r}") from None

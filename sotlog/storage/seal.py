@@ -11,9 +11,9 @@ from pathlib import Path
 
 from sotlog.core import layout
 from sotlog.core.layout import Manifest
+from sotlog.journal.filesystem import sync
 from sotlog.journal.reader import is_live
 from sotlog.storage.convert import convert
-from sotlog.storage.engine import sync
 
 
 def seal_segment(folder: Path, manifest: Manifest, segment: str) -> None:

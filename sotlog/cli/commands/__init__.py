@@ -2,6 +2,7 @@
 
 import functools
 import importlib
+import keyword
 import os
 import sys
 from collections.abc import Callable
@@ -12,6 +13,7 @@ from sotlog.core.text import printable
 # From each command to its module, in the order of the help.
 MODULES = {
     "run": "record",
+    "import": "importing",
     "runs": "runs",
     "show": "runs",
     "query": "query",
@@ -29,7 +31,8 @@ PASS_THROUGH = ("run",)
 
 def load(name: str) -> Callable[..., None]:
     """The command, with its errors turned into one message and exit status 2."""
-    command = getattr(importlib.import_module(f"{__name__}.{MODULES[name]}"), name)
+    module = importlib.import_module(f"{__name__}.{MODULES[name]}")
+    command = getattr(module, name + "_" * keyword.iskeyword(name))
 
     @functools.wraps(command)
     def run(**arguments: object) -> None:

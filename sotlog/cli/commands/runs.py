@@ -81,7 +81,7 @@ def _facts(run: dict[str, Any]) -> list[tuple[str, str]]:
     compiled = any(totals.values())
     facts = {
         "run": f"{run['run']} ({run['run_id']})" if run["run"] else run["run_id"],
-        "status": f"{status} after {run['duration_s']:.1f} s",
+        "status": status if status == "imported" else f"{status} after {run['duration_s']:.1f} s",
         "started": readable_text(run["started"]),
         "command": run["command"],
         "commit": run["git_commit"],

@@ -1,0 +1,1 @@
+"""`sotlog import`: makes a run of logs that were printed without sotlog."""

@@ -1,0 +1,10 @@
+"""The formats that an import recognises. Any of them may be mixed in one file."""
+
+from sotlog.importing.formats import glog, mindspore, paddle, torch
+from sotlog.importing.scanning.logs import Formats
+
+FORMATS = Formats(
+    readers=[*torch.READERS, *paddle.READERS, glog.GlogReader, *mindspore.READERS],
+    dumps=[*paddle.DUMPS, *mindspore.DUMPS],
+    goes_first=lambda head: False,
+)

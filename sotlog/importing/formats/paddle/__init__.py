@@ -1,0 +1,6 @@
+"""What paddle prints and dumps."""
+
+from sotlog.importing.scanning.rules import DumpFormat, Reader
+
+READERS: list[type[Reader]] = []
+DUMPS: list[DumpFormat] = []

@@ -1,0 +1,151 @@
+"""Cuts the lines of one process in one file into records, and hands each to its format."""
+
+import functools
+import itertools
+import re
+from collections.abc import Iterable, Sequence
+
+from sotlog.core.errors import SotlogError
+from sotlog.importing.limits import LONGEST_RECORD
+from sotlog.importing.scanning.account import Outcome
+from sotlog.importing.scanning.rows import ImportedRun, LogSite, Process, Spot
+from sotlog.importing.scanning.rules import Reader, Rule
+from sotlog.importing.text.blocks import Block
+
+CONSOLE = LogSite("console")
+PLAIN_TEXT = "other text"
+# What a pattern may look at beyond its match.
+_LOOKAHEAD = 16 << 10
+_MALFORMED = (ValueError, LookupError, TypeError, AttributeError, ArithmeticError)
+
+
+class Grammar:
+    """The rules of all formats."""
+
+    def __init__(self, readers: Sequence[type[Reader]]) -> None:
+        self.rules = [(reader, rule) for reader in readers for rule in reader.RULES]
+        # The group that tells the rule comes last, where it does not slow the search.
+        starts = "|".join(f"{rule.start}()" for _, rule in self.rules) or "(?!)"
+        self.start = re.compile(starts)
+        self.next_start = re.compile(f"\n(?:{starts})")
+        self.landmark = re.compile("|".join(reader.LANDMARK for reader in readers) or "(?!)")
+        assert self.start.groups == len(self.rules), "a rule's start has a group or a bare |"
+
+
+class Stream:
+    def __init__(self, run: ImportedRun, grammar: Grammar, log_file: str, rank: int | None) -> None:
+        self.run, self.log_file, self.rank = run, log_file, rank
+        self._grammar = grammar
+        self._readers: dict[type[Reader], Reader] = {}
+        self._text = ""
+        self._numbers: Sequence[int] = ()
+        self._times: Sequence[int | None] | None = None
+        # The line that the current record begins in.
+        self._index = 0
+        self._enough = _LOOKAHEAD
+
+    @functools.cached_property
+    def process(self) -> Process:
+        """The one that the lines belong to, unless a record names its own."""
+        return self.run.new_process(self.rank)
+
+    def reader(self, kind: type[Reader]) -> Reader:
+        if kind not in self._readers:
+            self._readers[kind] = kind(self)
+        return self._readers[kind]
+
+    def spot(self, offset: int) -> Spot:
+        """Of the line so many below the current record's first."""
+        index = self._index + offset
+        return Spot(
+            self.log_file, self._numbers[index], self._times[index] if self._times else None
+        )
+
+    def numbers_of(self, records: Iterable[str]) -> list[int]:
+        """The line of each part of the current record. The parts lack their last newline."""
+        numbers, index = self._numbers, self._index - 1
+        return [
+            numbers[(index := index + (more := part.count("\n")) + 1) - more] for part in records
+        ]
+
+    def log_lines(self, site: LogSite, text: str, process: Process | None = None) -> None:
+        """Store the current record, or its beginning, as a row for each line that is not blank."""
+        lines = text.removesuffix("\n").split("\n")
+        span = slice(self._index, self._index + len(lines))
+        numbers: Iterable[int] = self._numbers[span]
+        times: Iterable[int | None] | None = self._times and self._times[span]
+        if not all(is_text := list(map(str.strip, lines))):
+            lines = list(itertools.compress(lines, is_text))
+            numbers = itertools.compress(numbers, is_text)
+            times = times and itertools.compress(times, is_text)
+        if lines:
+            (process or self.process).logs(site, lines, self.log_file, numbers, times)
+
+    def feed(self, block: Block) -> None:
+        held, new = self._numbers, block.numbers
+        if self._times or block.times_ns:
+            self._times = [
+                *(self._times or [None] * len(held)),
+                *(block.times_ns or [None] * len(new)),
+            ]
+        if isinstance(held, range) and isinstance(new, range) and held.stop == new.start:
+            self._numbers = range(held.start, new.stop)
+        else:
+            self._numbers = [*held, *new] if held else new
+        self._text += block.text
+        if len(self._text) >= self._enough:
+            self._scan(len(self._text) - _LOOKAHEAD)
+
+    def finish(self) -> None:
+        self._scan(len(self._text) + 1)
+        for reader in list(self._readers.values()):
+            reader.finish()
+
+    def _scan(self, horizon: int) -> None:
+        """Take the records that end before `horizon`. More of the others may come."""
+        text, position, grammar = self._text, 0, self._grammar
+        size = len(text)
+        while position < min(horizon, size):
+            start, record = grammar.start.match(text, position), None
+            if start:
+                kind, rule = grammar.rules[start.lastindex - 1]  # type: ignore[operator]
+                record = rule.match(text, position)
+            if record and (end := record.end()) > position:
+                if end >= horizon:
+                    break
+                lines = text.count("\n", position, end)
+                self._read(kind, rule, record, lines)
+            else:
+                following = grammar.next_start.search(text, position)
+                end = following.start() + 1 if following else size
+                lines = text.count("\n", position, end)
+                self._keep(text[position:end], Outcome.READ, PLAIN_TEXT, lines)
+            position, self._index = end, self._index + lines
+        self._text, self._numbers = text[position:], self._numbers[self._index :]
+        self._times, self._index = self._times and self._times[self._index :], 0
+        if len(self._text) > LONGEST_RECORD:
+            raise SotlogError(
+                f"the record at line {self._numbers[0]} of {self.log_file} is longer than the "
+                f"limit of {LONGEST_RECORD:,} characters."
+            )
+        # A long record is not matched anew for each block.
+        self._enough = min(2 * len(self._text), LONGEST_RECORD) + _LOOKAHEAD
+
+    def _read(self, kind: type[Reader], rule: Rule, record: re.Match[str], lines: int) -> None:
+        try:
+            passed_over = rule.read(self.reader(kind), record, self.spot(0))
+        except _MALFORMED:
+            self._keep(record[0], Outcome.UNREADABLE, rule.what, lines)
+        else:
+            if passed_over:
+                self._count(Outcome.PASSED_OVER, passed_over.what, lines)
+            else:
+                self._count(Outcome.READ, rule.what, lines)
+
+    def _keep(self, text: str, outcome: Outcome, what: str, lines: int) -> None:
+        self.log_lines(CONSOLE, text)
+        self._count(outcome, what, lines)
+
+    def _count(self, outcome: Outcome, what: str, lines: int) -> None:
+        entry = self.run.account.entry(self.log_file, outcome, what, self._numbers[self._index])
+        entry.count += lines

@@ -1,0 +1,26 @@
+"""What a terminal would have shown of some text."""
+
+import re
+
+_ESCAPE_SEQUENCE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|\([0B])")
+_LINE_END = re.compile(r"\r+(?=\n|\Z)")
+# tqdm leaves the cursor behind its bar, so the next print goes on in the same line.
+_BAR = re.compile(
+    r".{0,200}?(?:\d%\|[^|]*\| *\S+|\d\w*) \[[\d:]+(?:<[\d:?]+)?, [^\]]*\] ?(?=\s*\S)"
+)
+
+
+def without_escapes(text: str) -> str:
+    """Without colours and cursor moves, and with plain line ends."""
+    if "\x1b" in text:
+        text = _ESCAPE_SEQUENCE.sub("", text)
+    if "\r" in text:
+        text = text.replace("\r\n", "\n")
+    return _LINE_END.sub("", text) if "\r" in text else text
+
+
+def drawn_last(line: str) -> str:
+    """Without the states of a progress bar that were drawn over, or that other text follows."""
+    _, was_redrawn, last = line.rpartition("\r")
+    bar = _BAR.match(last) if was_redrawn else None
+    return last[bar.end() :] if bar else last
