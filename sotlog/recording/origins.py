@@ -12,6 +12,13 @@ _COMPREHENSION = re.compile(r"(?:\.<locals>)?\.<(?:listcomp|setcomp|dictcomp|gen
 _CONTINUATION = re.compile(r"torch_dynamo_resume_in_([^.]*)_at_\d+")
 
 
+def function_name(code_name: str) -> str:
+    """A continuation or a comprehension goes by the name of its function."""
+    if "torch_dynamo_resume_in_" in code_name:
+        code_name = _CONTINUATION.sub(r"\1", code_name)
+    return _COMPREHENSION.sub("", code_name) if code_name.endswith(">") else code_name
+
+
 class Origin(NamedTuple):
     """A place in code as the user wrote it."""
 
@@ -20,10 +27,7 @@ class Origin(NamedTuple):
 
     @property
     def function(self) -> str:
-        name = self.code.co_qualname
-        if "torch_dynamo_resume_in_" in name:
-            name = _CONTINUATION.sub(r"\1", name)
-        return _COMPREHENSION.sub("", name) if name.endswith(">") else name
+        return function_name(self.code.co_qualname)
 
     @property
     def file(self) -> str:

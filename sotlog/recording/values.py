@@ -122,6 +122,11 @@ def shortened(text: str | None) -> str | None:
     return text and masker.mask(storable(text))[:_LONGEST_SHOWN_VALUE]
 
 
+def shown_value(subject: str, text: str | None) -> str | None:
+    """What is stored of the value that a guard found in `subject`."""
+    return shortened(masker.concealed(subject, text))
+
+
 def digest(masked_text: str) -> str:
     # Of the masked text, or the hash would let a weak password be guessed.
     return hashlib.sha256(masked_text.encode()).hexdigest()[:16]

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from sotlog.adapters.compiler.causes import Cause
 from sotlog.adapters.compiler.compiles import Compile
 from sotlog.logtext.torch.breaks import Reason
-from sotlog.logtext.torch.guards import Failure
+from sotlog.logtext.torch.frames import FrameNotes
 from sotlog.recording.origins import Origin
 
 
@@ -22,6 +22,7 @@ class Stop(NamedTuple):
     """Where and why tracing stopped."""
 
     cause: Cause
+    reason: Reason
     trigger: str | None
     obstacle: Reason | None
     # The calls that were open there.
@@ -29,29 +30,20 @@ class Stop(NamedTuple):
 
 
 @dataclass
-class Attempt(Compile):
+class Attempt(Compile, FrameNotes):
     # The code in Dynamo's hands, which for a decorated function is the wrapper's.
     traced_code: CodeType | None = None
-    version: int = 0
     # The name of its graph.
     subgraph: str = ""
     # Dynamo's compile of another frame that this one interrupts.
     outer: "Attempt | None" = None
-    # What belongs to the latest pass. Dynamo starts again after a break, and for other reasons.
-    restarts: int = 0
-    prints: list[tuple[str, str, str]] = field(default_factory=list)
-    symbols: list[dict[str, object]] = field(default_factory=list)
     inlines: list[Inline] = field(default_factory=list)
     stop: Stop | None = None
-    failures: list[Failure] = field(default_factory=list)
-    stage_counts: dict[str, int] = field(default_factory=dict)
-    has_ended: bool = False
 
-    def catch_up(self, restarts: int) -> None:
-        if restarts > self.restarts:
-            self.restarts, self.prints, self.symbols = restarts, [], []
-            if self.stop is None:
-                self.inlines = []
+    def start_again(self) -> None:
+        super().start_again()
+        if self.stop is None:
+            self.inlines = []
 
 
 class _Current(threading.local):

@@ -11,8 +11,10 @@ from sotlog.adapters.torch import inlines, places, secrets
 from sotlog.adapters.torch.attempt import Attempt, Stop, current
 from sotlog.adapters.torch.internals import FRAMEWORK, module
 from sotlog.adapters.torch.settings import record_settings
+from sotlog.logtext.torch import records
 from sotlog.logtext.torch.breaks import Frame, parse_break, reasons
 from sotlog.recording.origins import Origin
+from sotlog.recording.paths import stored_path
 from sotlog.recording.recorder import Recording
 from sotlog.recording.sources import record_source
 
@@ -70,7 +72,7 @@ def note_break(attempt: Attempt, payload: str) -> None:
     stack = stack[codes.index(attempt.start.code) :] if attempt.start.code in codes else stack
     reason = found.reason
     cause = Cause(stack, reason.break_category, reason.explanation, reason.kind)
-    attempt.stop = Stop(cause, found.trigger, found.obstacle, calls)
+    attempt.stop = Stop(cause, reason, found.trigger, found.obstacle, calls)
 
 
 def end(attempt: Attempt, metrics: dict[str, Any]) -> None:
@@ -99,12 +101,8 @@ def end(attempt: Attempt, metrics: dict[str, Any]) -> None:
 
 
 def record_stage(attempt: Attempt, stage: str, dialect: str, text: str) -> None:
-    # Under DDP one captured graph is lowered in several pieces.
-    count = attempt.stage_counts[stage] = attempt.stage_counts.get(stage, 0) + 1
-    stage = stage if count == 1 else f"{stage}_{count}"
-    record_print(
-        attempt.recording, attempt.subgraph, stage, dialect, places.with_stored_paths(text)
-    )
+    text = records.with_paths(text, stored_path)
+    record_print(attempt.recording, attempt.subgraph, attempt.numbered(stage), dialect, text)
 
 
 def _is_survived(error: BaseException) -> bool:
@@ -122,15 +120,9 @@ def _is_survived(error: BaseException) -> bool:
 def _record_fallback(attempt: Attempt, error: BaseException) -> None:
     stop = attempt.stop
     reason = (stop and stop.obstacle) or reasons(str(error))[0]
-    category, explanation = reason.fallback_category, reason.explanation
-    detail = stop.cause.reason if stop and stop.obstacle else None
-    if category == "cache_full":
-        explanation = (
-            f"The limit of {attempt.version} versions is reached, "
-            "so a call that matches none of them runs eagerly."
-        )
-        detail = attempt.failures[0].guard.expression if attempt.failures else None
-    elif not isinstance(error, module("_dynamo.exc").Unsupported):
+    led_to_it = stop.reason if stop and stop.obstacle else None
+    category, explanation, detail = attempt.fallback(reason, led_to_it)
+    if category != "cache_full" and not isinstance(error, module("_dynamo.exc").Unsupported):
         category, explanation = "exception", str(error).strip().partition("\n\n")[0]
     cause = Cause(stop.cause.stack if stop else [attempt.start], category, explanation, reason.kind)
     attempt.event("fallback", **cause.columns(), detail=detail)

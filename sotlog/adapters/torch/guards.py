@@ -7,9 +7,9 @@ from typing import Any
 from sotlog.adapters.torch import places
 from sotlog.adapters.torch.attempt import Attempt
 from sotlog.adapters.torch.internals import module
-from sotlog.logtext.torch.guards import Failure, guarded_string, parse_guards, real_cause
+from sotlog.logtext.torch.guards import Failure, parse_guards
 from sotlog.recording.masking import masker
-from sotlog.recording.values import described, shortened
+from sotlog.recording.values import described, shown_value
 
 _PLAIN = (dict, list, tuple)
 # By the id that Dynamo has for a frame: the subjects of its recompiles so far.
@@ -17,53 +17,18 @@ _earlier_causes: dict[str, set[str | None]] = {}
 
 
 def record_guards(attempt: Attempt, tree: str) -> None:
-    expressions, lines = [], []
-    for guard in parse_guards(tree):
-        # After a break the same secret is guarded again, under the name of a local variable.
-        if string := guarded_string(guard):
-            masker.concealed(*string)
-        file = places.full_path(guard.file)
-        expressions.append(guard.expression)
-        lines.append(f"{guard.line}:{file}" if file else "")
-    attempt.event(
-        "guard_set",
-        function=attempt.start.function,
-        version=attempt.version,
-        expressions="\n".join(expressions),
-        places="\n".join(lines),
-    )
+    columns = attempt.guard_set(parse_guards(tree), places.full_path, masker.concealed)
+    attempt.event("guard_set", function=attempt.start.function, **columns)
 
 
 def record_recompile(attempt: Attempt, arguments: dict[str, Any]) -> None:
     earlier = _earlier_causes.setdefault(attempt.subgraph.rpartition("/")[0], set())
-    if attempt.version == 1:
-        earlier.clear()
-    failure = real_cause(attempt.failures, earlier)
-    earlier.add(failure.subject)
-    values = [failure.expected, failure.actual or _actual(failure, arguments)]
-    if failure.cause == "value":
-        values = [masker.concealed(failure.subject or "", value) for value in values]
-    for failed in attempt.failures:
-        file = places.full_path(failed.guard.file)
-        attempt.event(
-            "guard",
-            function=attempt.start.function,
-            expression=failed.guard.expression,
-            failed=True,
-            version=failed.version,
-            file=file,
-            line=file and failed.guard.line,
-        )
-    attempt.event(
-        "recompile",
-        **attempt.start.columns(),
-        cause=failure.cause,
-        guard=failure.guard.expression,
-        subject=failure.subject,
-        expected=shortened(values[0]),
-        actual=shortened(values[1]),
-        versions=len(attempt.failures),
-    )
+    failure = attempt.real_failure(earlier)
+    failure = failure._replace(actual=failure.actual or _actual(failure, arguments))
+    columns = attempt.recompile(failure, shown_value)
+    for guard in attempt.failed_guards(places.full_path):
+        attempt.event("guard", function=attempt.start.function, **guard)
+    attempt.event("recompile", **attempt.start.columns(), **columns)
 
 
 def _actual(failure: Failure, arguments: dict[str, Any]) -> str | None:

@@ -2,17 +2,15 @@
 
 import functools
 import inspect
-import re
 from collections.abc import Iterator
 from types import CodeType, FunctionType
 from typing import Any
 
 from sotlog.adapters.torch.internals import module
 from sotlog.logtext.torch.breaks import Frame
+from sotlog.logtext.torch.guards import path_ending_in
 from sotlog.recording.origins import Origin
 from sotlog.recording.paths import stored_path
-
-_FILE_COMMENT = re.compile(r"(?<=# File: ).+?(?=:\d+ in )")
 
 # Every file that Dynamo has traced.
 _files: set[str] = set()
@@ -27,15 +25,8 @@ def note_file(file: str) -> None:
 @functools.cache
 def full_path(ending: str | None) -> str | None:
     """The stored path of a file that a guard names. None for torch's own machinery."""
-    # torch may cut the path in the middle of a name.
-    found = min(
-        (file for file in _files if ending and file.endswith(ending)), key=len, default=None
-    )
+    found = path_ending_in(ending, _files)
     return found and stored_path(found)
-
-
-def with_stored_paths(graph: str) -> str:
-    return _FILE_COMMENT.sub(lambda found: stored_path(found[0]), graph)
 
 
 def source_of(code: CodeType) -> CodeType:

@@ -3,12 +3,14 @@
 import threading
 from typing import Any
 
+import orjson
+
 from sotlog.adapters.torch import compiles, guards, places
 from sotlog.adapters.torch.attempt import Attempt
 from sotlog.adapters.torch.settings import record_configs
 from sotlog.core.untraced import Untraced
 from sotlog.logtext.torch import records
-from sotlog.logtext.torch.guards import parse_failures, readable
+from sotlog.logtext.torch.guards import parse_failures
 from sotlog.recording.recorder import Recording, recorder
 
 
@@ -48,7 +50,7 @@ def _take_general(
     """Records that mean something outside a compile too."""
     compile_id = attempt and attempt.compile_id
     if name == "chromium_event":
-        if phase := _this_thread.phases.feed(text):
+        if phase := _this_thread.phases.feed(orjson.loads(text)):
             recorder.event("phase", **phase._asdict(), compile_id=compile_id)
     elif lookup := records.CACHE_LOOKUP.fullmatch(name):
         columns = records.cache_lookup(lookup[1], lookup[2], text)
@@ -79,18 +81,8 @@ def _take(attempt: Attempt, name: str, body: Any, text: str) -> bool:
         compiles.note_break(attempt, text)
     elif name == "dynamo_cpp_guards_str":
         guards.record_guards(attempt, text)
-    elif (symbol := _symbol(name, body)) and not attempt.has_ended:
+    elif (symbol := records.symbol_columns(name, body)) and not attempt.has_ended:
         attempt.symbols.append(symbol | places.user_line(body.get("user_stack")))
     else:
         return False
     return True
-
-
-def _symbol(name: str, body: Any) -> dict[str, object] | None:
-    if name == "create_symbol":
-        source, value = readable(body["source"]), body["val"]
-        return {"change": "created", "expression": body["symbol"], "source": source, "value": value}
-    if name == "symbolic_shape_specialization":
-        source, value = ", ".join(map(readable, body["sources"])), body["value"]
-        return {"change": "fixed", "expression": body["symbol"], "source": source, "value": value}
-    return {"change": "guarded", "expression": body["expr"]} if name == "guard_added_fast" else None

@@ -11,8 +11,6 @@ from sotlog.recording.recorder import Recording
 _LIBRARIES = ("torch", "numpy", "triton", "transformers")
 # An allowlist, because the environment holds secrets. Most others show in the configuration.
 _VARIABLES = ("TORCHDYNAMO_DISABLE", "TORCH_COMPILE_DISABLE", "TORCH_LOGS")
-# They name places on this machine, or count its cores.
-_INCIDENTAL = ("_dir", "_dir_root", "_path", "compile_threads")
 
 
 def record_settings(recording: Recording) -> None:
@@ -26,5 +24,4 @@ def record_configs(recording: Recording, metrics: dict[str, Any]) -> None:
     for field, config in CONFIGS.items():
         text = metrics.get(field)
         if text and text.startswith("{") and recording.is_first((field, hash(text))):
-            settings = config_settings(config, text)
-            recording.settings({key: v for key, v in settings if not key.endswith(_INCIDENTAL)})
+            recording.settings(dict(config_settings(config, text)))

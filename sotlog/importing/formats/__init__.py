@@ -1,10 +1,16 @@
 """The formats that an import recognises. Any of them may be mixed in one file."""
 
-from sotlog.importing.formats import glog, mindspore, paddle, torch
+from sotlog.importing.formats import glog, json_lines, mindspore, paddle, torch
 from sotlog.importing.scanning.logs import Formats
 
 FORMATS = Formats(
-    readers=[*torch.READERS, *paddle.READERS, glog.GlogReader, *mindspore.READERS],
+    readers=[
+        *torch.READERS,
+        *paddle.READERS,
+        glog.GlogReader,
+        *mindspore.READERS,
+        json_lines.JsonLinesReader,
+    ],
     dumps=[*paddle.DUMPS, *mindspore.DUMPS],
-    goes_first=lambda head: False,
+    goes_first=torch.is_trace,
 )

@@ -4,13 +4,18 @@ import re
 from typing import NamedTuple
 
 _USER_STACK = re.compile(
-    r"(?:User code traceback|in the following user code):\n(.*?)(?:\nTraceback \(|\Z)", re.DOTALL
+    r"(?:User code traceback|in the following user code|from user code at):\n(.*?)"
+    r"(?:\nTraceback \(|\Z)",
+    re.DOTALL,
 )
-_FRAME = re.compile(r'^  File "(.*)", line (\d+), in (.*)$', re.MULTILINE)
+_FRAME = re.compile(r'^  File "(.*)", line (\d+), in (.*)(?:\n    (.*))?', re.MULTILINE)
+_PLACE = re.compile(r" in user code at (.*):(\d+)$", re.MULTILINE)
 _EXPLAINED = re.compile(
     r"^(?:Graph Break Reason: |[\w.]+\.Unsupported: )?(\S.*)\n  Explanation: (.*)", re.MULTILINE
 )
-_BARE_REASON = re.compile(r"Graph Break Reason: (.*)")
+_BARE_REASON = re.compile(
+    r"^(?:(?:Graph Break )?Reason: (?:Unsupported: )?|torch\._dynamo\.exc\.\w+: )(.*)", re.MULTILINE
+)
 _INCIDENTAL = re.compile(r" at 0x[0-9a-f]+| in file `[^`]*`")
 _OUTPUT = re.compile(r"builtin operator `print`|^logging\.Logger methods")
 # By what Dynamo calls the break.
@@ -24,7 +29,7 @@ _BREAK_CATEGORIES = (
     ("unsupported_call", re.compile(r"builtin|function|method|call|operator", re.IGNORECASE)),
 )
 _FALLBACK_CATEGORIES = (
-    ("cache_full", re.compile(r"recompile limit")),
+    ("cache_full", re.compile(r"recompile.limit|cache_size_limit")),
     ("break_in_loop", re.compile(r"graph break in loop")),
     ("explicit", re.compile(r"skip_frame")),
     ("exception", re.compile(r"Observed exception")),
@@ -34,7 +39,8 @@ _FALLBACK_CATEGORIES = (
 class Frame(NamedTuple):
     file: str
     line: int
-    name: str
+    name: str | None
+    source_line: str | None = None
 
 
 class Reason(NamedTuple):
@@ -78,13 +84,19 @@ def reasons(text: str) -> list[Reason]:
 
 def parse_break(payload: str) -> Break:
     stack = _USER_STACK.search(payload)
-    frames = _FRAME.findall(stack[1]) if stack else []
+    # A repeated break is printed without its stack.
+    frames = (
+        _FRAME.findall(stack[1]) if stack else [(*at, "", "") for at in _PLACE.findall(payload)]
+    )
     # torch's own traceback comes after the user's, and repeats the reasons.
     head = payload[: stack.start()] if stack else payload
     first, *later = reasons(head if "  Explanation: " in head else payload)
     trigger = "call" if "attempting to trace CALL" in head else None
     return Break(
-        [Frame(file, int(line), name) for file, line, name in frames],
+        [
+            Frame(file, int(line), name or None, code.strip() or None)
+            for file, line, name, code in frames
+        ],
         first,
         later[-1] if later and "While handling this graph break" in head else None,
         trigger or ("if" if "branching" in first.kind else None),

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterable
 from typing import NamedTuple
 
 _LEAF = re.compile(r"\+- [A-Z_]+: (.*)")
@@ -78,8 +78,18 @@ def _guard(text: str) -> Guard:
     return Guard(expression.rstrip(), place and place[1], place and int(place[2]))
 
 
-def parse_guards(tree: str) -> Iterator[Guard]:
-    return map(_guard, _LEAF.findall(tree))
+def parse_guards(tree: str) -> list[Guard]:
+    return list(map(_guard, _LEAF.findall(tree)))
+
+
+def parse_listed_guards(payload: str) -> list[Guard]:
+    """Before torch 2.5 a trace also had them as JSON, and at first only so."""
+    return [Guard(guard["code"], None, None) for guard in json.loads(payload)]
+
+
+def path_ending_in(ending: str | None, paths: Iterable[str]) -> str | None:
+    """torch may cut a guard's path in the middle of a name."""
+    return min((path for path in paths if ending and path.endswith(ending)), key=len, default=None)
 
 
 def guarded_string(guard: Guard) -> tuple[str, str] | None:
@@ -123,9 +133,15 @@ def _failure(version: int, guard: Guard) -> Failure:
 
 def parse_failures(payload: str) -> list[Failure]:
     """One for each earlier version. A single reason is bare text, and several are JSON."""
-    reasons = json.loads(payload) if payload.startswith("[") else [payload]
-    matches = filter(None, map(_FAILURE.match, reasons))
-    return [_failure(int(found[1]), _guard(found[2])) for found in matches]
+    return failures_of(json.loads(payload) if payload.startswith("[") else [payload])
+
+
+def failures_of(reasons: list[str]) -> list[Failure]:
+    """The latest version comes first. Before torch 2.5 the reasons had no ids."""
+    if numbered := list(filter(None, map(_FAILURE.match, reasons))):
+        return [_failure(int(found[1]), _guard(found[2])) for found in numbered]
+    lines = (reason.partition("\n")[0] for reason in reasons)
+    return [_failure(len(reasons) - 1 - age, _guard(line)) for age, line in enumerate(lines)]
 
 
 def real_cause(failures: list[Failure], earlier_causes: Container[str | None]) -> Failure:

@@ -1,10 +1,12 @@
 """What the records of a trace are: their compile, their stage, their timings and settings."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 import orjson
+
+from sotlog.logtext.torch.guards import readable
 
 ENVELOPE = frozenset(
     {"rank", "frame_id", "frame_compile_id", "attempt", "has_payload", "compiled_autograd_id"}
@@ -37,6 +39,9 @@ CONFIGS = {
     "functorch_config": "torch._functorch.config",
     "compiler_config": "torch.compiler.config",
 }
+# They name places on one machine, or count its cores.
+_INCIDENTAL_SETTINGS = ("_dir", "_dir_root", "_path", "compile_threads")
+FILE_COMMENT = re.compile(r"# File: (.+?)(?=:\d+ in )")
 
 
 class Phase(NamedTuple):
@@ -54,10 +59,24 @@ def name_and_body(metadata: Mapping[str, Any]) -> tuple[str, Any]:
 
 def compile_id_of(metadata: Mapping[str, Any]) -> str | None:
     """As torch spells it: `2/0`, or `!1/2/0` under compiled autograd."""
-    parts = [str(metadata[key]) for key in ("frame_id", "frame_compile_id") if key in metadata]
-    if "compiled_autograd_id" in metadata:
-        parts.insert(0, f"!{metadata['compiled_autograd_id']}")
-    return "/".join(parts) or None
+    frame, autograd = metadata.get("frame_id"), metadata.get("compiled_autograd_id")
+    own = None if frame is None else f"{frame}/{metadata.get('frame_compile_id')}"
+    return own if autograd is None else "/".join(filter(None, (f"!{autograd}", own)))
+
+
+def with_paths(graph: str, stored_path: Callable[[str], str]) -> str:
+    return FILE_COMMENT.sub(lambda found: f"# File: {stored_path(found[1])}", graph)
+
+
+def symbol_columns(name: str, body: Any) -> dict[str, object] | None:
+    """None for a record that is not about a symbol."""
+    if name == "create_symbol":
+        source, value = readable(body["source"]), body["val"]
+        return {"change": "created", "expression": body["symbol"], "source": source, "value": value}
+    if name == "symbolic_shape_specialization":
+        source, value = ", ".join(map(readable, body["sources"])), body["value"]
+        return {"change": "fixed", "expression": body["symbol"], "source": source, "value": value}
+    return {"change": "guarded", "expression": body["expr"]} if name == "guard_added_fast" else None
 
 
 def stage_of(name: str, text: str) -> tuple[str, str]:
@@ -78,7 +97,7 @@ def config_settings(module: str, text: str) -> Iterator[tuple[str, str]]:
     for key, value in orjson.loads(text).items():
         if isinstance(value, list):
             value = sorted(value, key=str)
-        if value is not None:
+        if value is not None and not key.endswith(_INCIDENTAL_SETTINGS):
             yield f"{module}.{key}", str(value)
 
 
@@ -88,14 +107,12 @@ class Phases:
     def __init__(self) -> None:
         self._open: list[tuple[str, float]] = []
 
-    def feed(self, payload: str) -> Phase | None:
-        event = orjson.loads(payload)
-        name, kind = event["name"], event["ph"]
+    def feed(self, event: Mapping[str, Any]) -> Phase | None:
+        name, kind, begun = event["name"], event["ph"], self._open
         if kind == "B":
-            self._open.append((name, event["ts"]))
-        elif kind == "E" and any(name == begun for begun, _ in self._open):
-            while (last := self._open.pop())[0] != name:
+            begun.append((name, event["ts"]))
+        elif kind == "E" and begun and (begun[-1][0] == name or name in dict(begun)):
+            while (last := begun.pop())[0] != name:
                 continue
-            parent = self._open[-1][0] if self._open else None
-            return Phase(name, parent, (event["ts"] - last[1]) / 1e3)
+            return Phase(name, begun[-1][0] if begun else None, (event["ts"] - last[1]) / 1e3)
         return None
