@@ -9,12 +9,12 @@ FROM (
     FROM subgraphs
     UNION ALL BY NAME
     SELECT 'graph_break' AS kind, rank, process, seq, call, compile_id, function, file, line,
-        source_line, category, reason, frame_function, frame_file, frame_line
+        line_unreliable, source_line, category, reason, frame_function, frame_file, frame_line
     FROM graph_breaks
     UNION ALL BY NAME
     SELECT if(category = 'too_small', 'too_small', 'fallback') AS kind, rank, process, seq, call,
         compile_id, function, file, line, source_line, category, reason, detail, op_num,
-        frame_function, frame_file, frame_line
+        line_unreliable, frame_function, frame_file, frame_line
     FROM fallbacks
     UNION ALL BY NAME
     SELECT 'blind_spot' AS kind, rank, process, seq, call, function, file, line, category, reason

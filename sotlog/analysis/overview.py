@@ -9,6 +9,7 @@ from sotlog.analysis.diff.comparison import against_nothing, totals
 from sotlog.analysis.diff.evidence import read_evidence
 from sotlog.analysis.diff.gate import Rule, judge
 from sotlog.analysis.diff.paths import checked_paths
+from sotlog.analysis.diff.terms import where_known
 from sotlog.analysis.folding import finished_sql
 
 SECTION_ROWS = 5
@@ -33,7 +34,7 @@ def overview(database: Database, rules: list[Rule], paths: Sequence[str]) -> dic
     return {
         **run,
         "blind_spots": blind_spots,
-        "totals": totals(evidence.compiles, counts),
+        "totals": where_known(evidence, totals(evidence.compiles, counts)),
         **sections,
         "gate": gate,
     }

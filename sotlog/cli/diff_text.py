@@ -28,7 +28,7 @@ def headline(report: Report) -> str:
     totals = [
         f"{TOTAL_NAMES.get(name, name)} {old}" + (f" -> {new}" if new != old else "")
         for name, (old, new) in report["totals"].items()
-        if old or new
+        if (old or new) and None not in (old, new)
     ]
     return "   ".join([" -> ".join(_labels(report)) + "   " * bool(totals), *totals])
 
@@ -51,7 +51,8 @@ def _settings(report: Report) -> list[str]:
 
 def _messages(report: Report) -> list[str]:
     lines = [
-        f"{'+' if row['change'] == 'added' else '-'} {row['level']}: {row['message']}"
+        ("+" if row["change"] == "added" else "-")
+        + f" {row['level'] or row['source']}: {row['message']}"
         + (f"  (x{row['count']})" if row["count"] > 1 else "")
         for row in report["messages"]
     ]

@@ -14,6 +14,7 @@ from sotlog.analysis.diff.recompile_causes import RecompileCauses
 from sotlog.analysis.diff.recompiles import changed_recompiles
 from sotlog.analysis.diff.sides import side_by_side
 from sotlog.analysis.diff.stops import Stops
+from sotlog.analysis.diff.terms import on_equal_terms
 
 TOTALS = ("subgraphs", "op_num", "break_sites", "recompiles", "fallbacks")
 _KINDS = ("graph_break", "fallback", "recompile", "subgraph", "cache")
@@ -50,7 +51,7 @@ def totals(compiles: Iterable[Compile], counts: FileTest | None = None) -> dict[
 class Comparison:
     def __init__(self, a: Evidence, b: Evidence, *, strict: bool = False) -> None:
         """With `strict`, all calls count, and so does any difference in the recompiles."""
-        self.old, self.new = old, new = side_by_side(a, b, whole=strict)
+        self.old, self.new = old, new = side_by_side(*on_equal_terms(a, b), whole=strict)
         self.stops = stops = Stops(old, new)
         groups = list(changed_recompiles(old, new, strict=strict))
         recompiles = RecompileCauses(groups, stops)

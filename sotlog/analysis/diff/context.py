@@ -1,17 +1,18 @@
 """What surrounds the findings: settings, log messages, and reasons for caution."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from sotlog.analysis.database import Database, Row
 from sotlog.analysis.diff import cache
 from sotlog.analysis.diff.comparison import totals
-from sotlog.analysis.diff.evidence import read
+from sotlog.analysis.diff.evidence import Evidence, read
 from sotlog.analysis.diff.sides import Side
+from sotlog.analysis.diff.terms import KINDS
 from sotlog.core.text import counted
 
 _DETAIL = ("SOTLOG_LEVEL", "SOTLOG_COLLECT")
-_CONSOLE = ("stdout", "stderr")
+_CONSOLE = ("stdout", "stderr", "console")
 _LEVELS = ("critical", "error", "warning")
 
 
@@ -42,6 +43,8 @@ def changed_settings(old: Side, new: Side, a: Context, b: Context) -> list[Row]:
 
     def is_recorded_by_both(key: str) -> bool:
         """A framework reports its settings when it compiles, and its configuration by section."""
+        if old.evidence.reports is not None:
+            return bool(before.get(key) and after.get(key))
         if not (old.evidence.compiles and new.evidence.compiles):
             return key in before and key in after and key != "compile cache"
         section = key.rpartition(".config.")[0]
@@ -89,6 +92,8 @@ def changed_messages(old: Side, new: Side, a: Context, b: Context) -> list[Row]:
         gravity = _LEVELS.index(row["level"]) if row["level"] in _LEVELS else len(_LEVELS)
         return row["change"], gravity, -row["count"], row["message"]
 
+    if (old.evidence.run["status"] == "imported") != (new.evidence.run["status"] == "imported"):
+        return []  # One has the messages as they were printed, and the other as they were logged.
     return sorted((*_own_messages(new, b, old, a), *_own_messages(old, a, new, b)), key=order)
 
 
@@ -101,10 +106,16 @@ def warnings(old: Side, new: Side, a: Context, b: Context) -> Iterator[str]:
             yield f"{label} lost {counted(run['lost_events'], 'event')}, so this is incomplete."
         if not evidence.compiles and (old.evidence.compiles or new.evidence.compiles):
             yield f"{label} compiled nothing."
-    for key in _DETAIL:
+    for key in _DETAIL if old.evidence.reports is None else ():
         if _differs(key, a, b):
             values = " and ".join(side.settings.get(key) or "unset" for side in (a, b))
             yield f"the runs were recorded in different detail: {key} was {values}."
+
+
+def unreported(runs: Sequence[Evidence]) -> Iterator[str]:
+    for run in runs:
+        if missing := [KINDS[k] for k in KINDS if run.reports is not None and k not in run.reports]:
+            yield f"Not compared, since the log of {run.label} lacks them: {', '.join(missing)}."
 
 
 def notes(old: Side, new: Side) -> Iterator[str]:

@@ -1,10 +1,12 @@
 """What is compared of one run."""
 
 import collections
+import dataclasses
 import functools
 import json
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 from sotlog.analysis.catalog import shipped_query
 from sotlog.analysis.database import Database, Row
@@ -27,6 +29,7 @@ class Event:
     function: str | None
     file: str | None
     line: int | None
+    line_unreliable: bool | None
     continuation: bool | None
     version_for: int | None
     status: str | None
@@ -48,6 +51,11 @@ class Event:
     actual: str | None
     changed_files: list[str] | None
     compile: "Compile" = field(init=False, repr=False)
+
+    def copied(self, compile: "Compile", **changes: Any) -> "Event":
+        copy = dataclasses.replace(self, **changes)
+        copy.compile = compile
+        return copy
 
     @property
     def home(self) -> Function:
@@ -96,6 +104,8 @@ class Evidence:
     # Rows of queries/_diff/calls.sql.
     calls: list[Row]
     sources: list[Row]
+    # Of an import, the kinds of event that its logs can show. None for a recording.
+    reports: frozenset[str] | None
     # It stands in for a run with nothing wrong.
     is_blank: bool = False
 
@@ -109,7 +119,7 @@ class Evidence:
 
     def of_ranks(self) -> dict[int, "Evidence"]:
         parts = {
-            rank: Evidence(self.database, self.run, [], [], self.sources)
+            rank: dataclasses.replace(self, compiles=[], calls=[])
             for rank in sorted(self.database.runs[0].ranks)
         }
         for compile in self.compiles:
@@ -151,4 +161,6 @@ def read_evidence(database: Database) -> Evidence:
         elif behind := compiles.get((event.process, event.version_for)):
             event.compile.recompile = behind.recompile
     run, sources = database.runs[0].row(), read(database, "sources")
-    return Evidence(database, run, list(compiles.values()), calls, sources)
+    imported = database.runs[0].imported
+    reports = frozenset(imported["reports"]) if imported else None
+    return Evidence(database, run, list(compiles.values()), calls, sources, reports)

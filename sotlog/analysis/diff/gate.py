@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from sotlog.analysis.diff.comparison import Comparison, totals
 from sotlog.analysis.diff.paths import FileTest
+from sotlog.analysis.diff.terms import is_known
 from sotlog.analysis.diff.timings import compile_verdict
 from sotlog.core.errors import SotlogError
 from sotlog.core.text import counted
@@ -102,6 +103,11 @@ def judge(rules: list[Rule], comparison: Comparison, counts: FileTest) -> list[d
         else _rise_verdict(rule, comparison, counts)
         for rule in rules
     ]
+    runs = comparison.old.evidence, comparison.new.evidence
+    for index, rule in enumerate(rules):
+        needed = runs[1:] if rule.is_ceiling or runs[0].is_blank else runs
+        if not all(is_known(run, rule.metric) for run in needed):
+            verdicts[index] = Verdict(rule.text, True, "an imported log does not show it")
     if rules:
         verdicts += [Verdict("complete", True, text) for text in incompleteness(comparison)]
     return [verdict._asdict() for verdict in sorted(verdicts, key=lambda v: not v.tripped)]

@@ -25,7 +25,9 @@ class Graph:
     @functools.cached_property
     def print(self) -> Print | None:
         row = self.prints.row_of(self)
-        return print_of(row) if row.get("text") else None
+        # Without its fingerprint, an import's graph has no IR on one of the two sides.
+        is_comparable = self.event.fingerprint or self.side.evidence.reports is None
+        return print_of(row) if row.get("text") and is_comparable else None
 
     @property
     def callees(self) -> list[str]:

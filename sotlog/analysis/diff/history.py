@@ -8,6 +8,7 @@ from sotlog.analysis.diff.comparison import Comparison, against_nothing, totals
 from sotlog.analysis.diff.evidence import Evidence
 from sotlog.analysis.diff.finding import Finding
 from sotlog.analysis.diff.report import identity
+from sotlog.analysis.diff.terms import where_known
 
 
 class _Program(NamedTuple):
@@ -51,7 +52,7 @@ def history(runs: Iterable[Evidence]) -> Iterator[dict[str, Any]]:
             "started": datetime.datetime.fromtimestamp(run.run["started"] // 10**9).astimezone(),
             "status": run.run["status"],
             "git_commit": run.run["git_commit"],
-            **totals(run.compiles),
+            **where_known(run, totals(run.compiles)),
             "compared_with": before and before.label,
             "findings": [
                 found.plain() | {"first_run": first_seen.setdefault(_subject(found), run.label)}

@@ -10,6 +10,7 @@ from sotlog.analysis.diff.context import Context
 from sotlog.analysis.diff.evidence import Evidence, read_evidence
 from sotlog.analysis.diff.finding import Finding
 from sotlog.analysis.diff.paths import checked_paths
+from sotlog.analysis.diff.terms import where_known
 from sotlog.analysis.diff.timings import timings
 from sotlog.analysis.ir_text import Style, diff_lines
 
@@ -41,7 +42,7 @@ def report(
 ) -> dict[str, Any]:
     counts, comparison = checked_paths(paths, runs), Comparison(runs[0], runs[1])
     old, new = comparison.old, comparison.new
-    before, after = totals(old.compiles, counts), totals(new.compiles, counts)
+    before, after = (where_known(s.evidence, totals(s.compiles, counts)) for s in (old, new))
     findings = (finding for finding in comparison.findings if counts(finding.file))
     return {
         "a": identity(runs[0]),
@@ -52,7 +53,7 @@ def report(
         "timings": timings(old, new),
         "messages": context.changed_messages(old, new, *contexts),
         "warnings": list(context.warnings(old, new, *contexts)),
-        "notes": list(context.notes(old, new)),
+        "notes": [*context.unreported(runs), *context.notes(old, new)],
         "complete": not any(gate.incompleteness(comparison)),
         "gate": gate.judge(rules, comparison, counts),
     }

@@ -56,6 +56,25 @@ class Side:
         """The functions that were compiled on their own."""
         return {self.key(compile.start.frame) for compile in self.compiles}
 
+    @functools.cached_property
+    def namesakes(self) -> set[tuple[Function, int | None]]:
+        """With their first lines, the callees that a log names like their caller: `forward`.
+
+        They show where one line breaks both.
+        """
+        breaks = (e for e in self.events["graph_break"] if not e.compile.start.continuation)
+        return {
+            (event.frame, event.compile.start.line)
+            for alike in grouped(breaks, lambda e: (e.frame, e.file, e.line)).values()
+            for event in alike
+            if event.compile.start.line != alike[0].compile.start.line
+        }
+
+    @functools.cached_property
+    def first_lines(self) -> dict[Function, int]:
+        starts = (c.start for c in self.compiles if not c.start.continuation)
+        return {start.home: start.line for start in starts if start.line}
+
 
 @dataclass(eq=False)
 class Alike:

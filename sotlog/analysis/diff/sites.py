@@ -13,6 +13,7 @@ from sotlog.analysis.diff.sides import Alike, Side
 
 # They follow from recompiles.
 LIMITS = ("cache_full", "time_limit")
+_UNRELIABLE = "the line may be off: the log is known to print wrong ones here"
 _VARIABLE_OR_LAYOUT = re.compile(r"(?<![\w.])[A-Za-z_]\w*+(?!\()|\s+|#.*")
 
 
@@ -48,6 +49,7 @@ class Site(Alike):
             reason=first.detail if self.kind == "fallback" and first.detail else reason,
             hint=None if change == "removed" else hint,
             is_gain=change == "removed",
+            effects=[_UNRELIABLE] if all(event.line_unreliable for event in self.events) else [],
             events=self.events,
         )
 
@@ -69,9 +71,18 @@ def pair_sites(old: Side, new: Side) -> Pairing[Site]:
     def text(site: Site) -> Hashable:
         return what(site), site.key, site.first.source_line
 
+    def source_text(site: Site) -> Hashable:
+        return site.first.source_line and text(site)
+
     def place(site: Site) -> Hashable:
         """Without source, any line of the function is as good as another."""
         return what(site), site.key, site.side.position(site.first)
+
+    def offset(site: Site) -> Hashable:
+        """Without source, a line stays where it is in its function, though that moves."""
+        first, start = site.first, site.side.first_lines.get(site.first.home)
+        is_telling = start and first.line and site.side.position(first) is None
+        return (what(site), site.key, (first.line or 0) - (start or 0)) if is_telling else None
 
     def outline(site: Site) -> Hashable:
         """For a line that moved to another function."""
@@ -82,7 +93,8 @@ def pair_sites(old: Side, new: Side) -> Pairing[Site]:
         _sites(old),
         _sites(new),
         lambda site: (text(site), site.side.position(site.first) or site.first.line),
-        text,
+        source_text,
+        offset,
         place,
         outline,
     )

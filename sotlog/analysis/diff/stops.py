@@ -59,6 +59,8 @@ class Stops:
     def is_by_product(self, side: Side, event: Event) -> bool:
         """Its function is compiled on its own only because a caller could not inline it."""
         other, key = self._old if side.is_new else self._new, side.key(event.home)
+        if (event.home, event.compile.start.line) in side.namesakes:
+            return True
         return key not in other.compiled and key[1] not in side.call_counts
 
     def behind(self, side: Side, event: Event) -> Stop | None:

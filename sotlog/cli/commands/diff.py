@@ -117,7 +117,7 @@ def _history_lines(
             run["git_commit"] and run["git_commit"][:8],
             None if run["status"] == "finished" else run["status"],
             *(run[name] for name in ("subgraphs", "op_num", "break_sites", "recompiles")),
-            *(run["fallbacks"], round(run["compile_ms"])),
+            *(run["fallbacks"], run["compile_ms"] and round(run["compile_ms"])),
         ]
         for run in runs
     ]

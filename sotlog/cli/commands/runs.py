@@ -15,6 +15,7 @@ from sotlog.store import Store
 
 _BRIEF = "run_id, run, started, status, nullif(lost_events, 0) AS lost_events, command"
 _PROBLEMS = 5
+_COUNTS = ("subgraphs", "break_sites", "recompiles", "fallbacks")
 _SECTIONS = {
     "errors": "Warnings and errors",
     "unfinished_compiles": "Failed and unfinished compiles",
@@ -90,11 +91,16 @@ def _facts(run: dict[str, Any]) -> list[tuple[str, str]]:
     }
     if compiled:
         time = f", in {totals['compile_ms']:.0f} ms" if totals["compile_ms"] else ""
-        facts["compiled"] = f"{counted(totals['subgraphs'], 'subgraph')}{time}"
-        facts["problems"] = ", ".join(
-            counted(totals[name], name.replace("_", " ").removesuffix("s"))
-            for name in ("break_sites", "recompiles", "fallbacks")
-        )
+        counts = {
+            name: counted(totals[name], name.replace("_", " ").removesuffix("s"))
+            for name in _COUNTS
+            if totals[name] is not None
+        }
+        facts["compiled"] = "subgraphs" in counts and counts.pop("subgraphs") + time
+        facts["problems"] = ", ".join(counts.values())
+    if unknown := [name.replace("_", " ") for name in _COUNTS if totals[name] is None]:
+        facts["compiled"] = compiled and facts["compiled"]
+        facts["not logged"] = ", ".join(unknown)
     if run["blind_spots"]:
         facts["skipped"] = f"{counted(run['blind_spots'], 'function')} never reached the compiler"
     return [(name, value) for name, value in facts.items() if value]
