@@ -4,24 +4,42 @@ import datetime
 import re
 from typing import NamedTuple
 
-# Paddle indents a record with tabs before its severity letter.
-_HEADER = re.compile(
-    r"(\t*)([IWEF])(\d{4})?(\d\d)(\d\d) (\d\d):(\d\d):(\d\d)\.(\d{6})"
-    r" +(\d+) ([^\s:]+):(\d+)\] ?(.*)"
+# Paddle indents a record with tabs before its severity letter. torch copies the header for its
+# Python files, and those lines are not glog's.
+START = r"\t*+[IWEF]\d{4,8}+ \d\d:\d\d:\d\d\."
+_PLACE = r"\d{1,18}+ [^\s:]++(?<!\.py):\d{1,9}+"
+HEADER = rf"{START}\d{{6}} ++{_PLACE}\]"
+# The mark (tabs and severity), the second, its fraction, and the thread with the source line.
+HEADER_PARTS = rf"(\t*+[IWEF])(\d{{4,8}}+ \d\d:\d\d:\d\d)\.(\d{{6}}) ++({_PLACE})\] ?"
+# How the further lines of Paddle's records begin. Spaces count only before a list item, since
+# tracebacks and SOT's messages are indented too.
+CONTINUED = (
+    r"(?:\t(?!\t*+[IWEF]\d{4})|={20,}+(?:Running|Finish)_|(?:Before|After|API_Name|Input|Output): "
+    r"|(?:begin|done): RunInstruction|(?:Forward|Backward) Debug Info \{|\( \w++ , |\}[\])]|\][,}]"
+    r'|"\w++":\[|  - |Details:\n====|====\n|0x[0-9a-f]++:\n)'
 )
+_HEADER = re.compile(HEADER_PARTS + "(.*)")
 _LEVELS = {"I": "info", "W": "warning", "E": "error", "F": "critical"}
-_LOOKS_CONTINUED = re.compile(r"\s|Before: |After: ")
+_LOOKS_CONTINUED = re.compile(rf"\s|{CONTINUED}")
 # glog cuts a record at 30,000 bytes.
 _MAX_LINES = 30_000
 
 
-class Record(NamedTuple):
+class Source(NamedTuple):
     level: str
-    time: datetime.datetime | None
     thread: int
     file: str
     line: int
     depth: int
+
+
+class Record(NamedTuple):
+    level: str
+    thread: int
+    file: str
+    line: int
+    depth: int
+    time: datetime.datetime | None
     # The message, without the indentation.
     lines: list[str]
     # The record as it was printed.
@@ -29,12 +47,28 @@ class Record(NamedTuple):
 
     @property
     def message(self) -> str:
-        return "\n".join(self.lines).strip("\n").rstrip()
+        return message_of("\n".join(self.lines))
 
 
-def _local_time(year: str | None, *parts: int) -> datetime.datetime | None:
+def message_of(text: str) -> str:
+    return text.lstrip("\n").rstrip()
+
+
+def without_indentation(text: str, depth: int) -> str:
+    """Of the lines after the first."""
+    return text.replace("\n" + "\t" * depth, "\n")
+
+
+def source_of(mark: str, place: str) -> Source:
+    thread, _, location = place.partition(" ")
+    file, _, line = location.partition(":")
+    return Source(_LEVELS[mark[-1]], int(thread), file, int(line), len(mark) - 1)
+
+
+def local_time(second: str) -> datetime.datetime | None:
     """glog prints no year, so take the latest that does not put the record in the future."""
-    now = datetime.datetime.now()
+    now, year = datetime.datetime.now(), second[:-13]
+    parts = [int(second[-at:][:2]) for at in (13, 11, 8, 5, 2)]
     for candidate in [int(year)] if year else [now.year, now.year - 1]:
         try:
             time = datetime.datetime(candidate, *parts)  # type: ignore[arg-type]
@@ -49,9 +83,10 @@ def parse_header(line: str) -> Record | None:
     match = _HEADER.fullmatch(line)
     if not match:
         return None
-    tabs, level, year, *time, thread, file, number, text = match.groups()
-    when = _local_time(year, *map(int, time))
-    return Record(_LEVELS[level], when, int(thread), file, int(number), len(tabs), [text], [line])
+    mark, second, fraction, place, text = match.groups()
+    time = local_time(second)
+    time = time and time.replace(microsecond=int(fraction))
+    return Record(*source_of(mark, place), time, [text], [line])
 
 
 class Splitter:
@@ -74,7 +109,7 @@ class Splitter:
             return complete
         if self._open is None or not self._continues(self._open, line):
             return [*self.flush(), line]
-        self._open.lines.append(line.removeprefix("\t" * self._open.depth))
+        self._open.lines.append(without_indentation("\n" + line, self._open.depth)[1:])
         self._open.printed.append(line)
         self._brackets += _open_brackets(line)
         return []

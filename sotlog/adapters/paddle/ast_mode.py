@@ -16,6 +16,7 @@ from sotlog.adapters.hooks import Watch, contained, watch
 from sotlog.adapters.paddle import programs
 from sotlog.adapters.paddle.internals import module
 from sotlog.adapters.paddle.translation import begin_compile, current
+from sotlog.logtext.paddle.prints import TRANSFORMED
 from sotlog.recording import origins
 from sotlog.recording.recorder import recorder
 from sotlog.recording.sources import record_source
@@ -91,7 +92,7 @@ def _watch_build(cache: Any, cache_key: Any) -> Watch:
     if error is None:
         name = _names[built[1]] = f"AST_{next(_program_numbers)}"
         if sources:
-            record_print(recording, name, "transformed", "python", "\n".join(sources))
+            record_print(recording, name, TRANSFORMED, "python", "\n".join(sources))
         program = built[0].main_program
         programs.record_subgraph(
             recording,

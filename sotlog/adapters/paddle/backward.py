@@ -3,7 +3,6 @@
 import contextlib
 import functools
 import hashlib
-import re
 import tempfile
 import time
 from collections.abc import Callable, Iterator
@@ -15,14 +14,13 @@ from sotlog.adapters.paddle.forward_lines import Maker, tracking
 from sotlog.adapters.paddle.internals import module
 from sotlog.core.errors import notify_once
 from sotlog.journal.format import IN_BACKWARD
+from sotlog.logtext.paddle.backward import op_of
 from sotlog.recording.recorder import Recording, recorder
 from sotlog.recording.session import position, session
 
 _ENTRY_POINTS = ("run_backward", "run_partial_grad")
 # A block's nodes may belong to several losses. After this many passes without one, they are gone.
 _PATIENCE = 16
-_OP_NODE = re.compile(r"(\w+?)GradNode(?:Final)?")
-_WORD_START = re.compile(r"(?<=[a-z0-9])(?=[A-Z])")
 
 
 class _Node(NamedTuple):
@@ -112,14 +110,6 @@ def block(verbosity: int | None) -> Iterator[None]:
             apply_settings()
 
 
-def _op_of(name: str, unique_names: bool) -> str | None:
-    match = _OP_NODE.fullmatch(name)
-    if not match or name.startswith("Dy2St"):
-        return None
-    op = match[1].rstrip("0123456789") if unique_names else match[1]
-    return _WORD_START.sub("_", op).lower()
-
-
 def _walk(outputs: list[Any]) -> list[_Node]:
     unique_names = False
     with contextlib.suppress(ValueError):  # 3.0 has no such flag.
@@ -141,7 +131,7 @@ def _walk(outputs: list[Any]) -> list[_Node]:
     for native in found:  # It grows as it is walked.
         name = native.name()
         inputs = [] if "Accumulation" in name else list(map(index_of, native.next_functions))
-        nodes.append(_Node(native, name, _op_of(name, unique_names), inputs))
+        nodes.append(_Node(native, name, op_of(name, unique_names), inputs))
     return nodes
 
 

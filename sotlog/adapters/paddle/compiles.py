@@ -11,6 +11,8 @@ from sotlog.adapters.paddle import guards, programs, statements
 from sotlog.adapters.paddle.calls import sot_cache
 from sotlog.adapters.paddle.internals import EXECUTOR, module
 from sotlog.adapters.paddle.translation import Translation, begin_compile, current
+from sotlog.logtext.paddle import breaks
+from sotlog.logtext.paddle.prints import TRACED
 from sotlog.recording import origins
 from sotlog.recording.masking import masker
 from sotlog.recording.recorder import recorder
@@ -97,7 +99,7 @@ def _record_results(translation: Translation, outcome: Outcome) -> str:
 
 def _record_rejected_graph(translation: Translation, graph: Any) -> None:
     op_num, least = graph.graph_size(), module("jit.sot.utils").ENV_MIN_GRAPH_SIZE.get()
-    category, reason = "too_small", f"The graph has fewer ops than MIN_GRAPH_SIZE ({least})."
+    category, reason = "too_small", f"{breaks.TOO_SMALL} ({least})."
     if op_num >= least:
         category, reason = "explicit", "The graph is listed in SOT_FORCE_FALLBACK_SIR_IDS."
     place = translation.start.columns()
@@ -105,7 +107,7 @@ def _record_rejected_graph(translation: Translation, graph: Any) -> None:
 
 
 def _record_subgraph(translation: Translation, graph: Any) -> None:
-    record_print(translation.recording, graph.SIR.name, "traced", "sir", str(graph.SIR))
+    record_print(translation.recording, graph.SIR.name, TRACED, "sir", str(graph.SIR))
     programs.record_subgraph(
         translation.recording,
         graph.concrete_program.main_program,
@@ -136,8 +138,7 @@ def _record_refusal(code: CodeType, versions: int, limit: int) -> None:
     recording = recorder.active()
     if recording is None or not recording.is_first(("refused", id(code))):
         return
-    category, reason = "time_limit", "Compiling has taken longer than SOT allows."
+    category, reason = "time_limit", breaks.TIME_LIMIT
     if versions >= limit:
-        category = "cache_full"
-        reason = f"The cache holds {limit} versions, so from now on the function runs eagerly."
+        category, reason = "cache_full", breaks.cache_full(limit)
     recorder.event("fallback", **origins.start_of(code).columns(), category=category, reason=reason)

@@ -4,7 +4,6 @@ At FLAGS_call_stack_level=3 Paddle calls `traceback.format_stack` for each new n
 text back only in the dump of a backward graph.
 """
 
-import re
 import sys
 import traceback
 from pathlib import Path
@@ -15,14 +14,12 @@ from sotlog.adapters.compiler.user_code import nearest_user_origin
 from sotlog.adapters.hooks import Watch, watch
 from sotlog.adapters.paddle.internals import module
 from sotlog.core.untraced import Untraced
+from sotlog.logtext.paddle.backward import stacks_in
 
 _FLAG = "FLAGS_call_stack_level"
 _LEVEL_WITH_STACKS = 3
 _MAX_LABELS = 100_000
 _IN_BLOCK = " (inside sotlog.backward)"
-_DUMPED = re.compile(
-    r'ptr : (0x[0-9a-f]+) call stack: \n(?:  File "(.*)", line (\d+|None), in (.*))?'
-)
 
 
 class Maker(NamedTuple):
@@ -100,11 +97,8 @@ def read_dump(folder: str) -> dict[int, Maker]:
     """By the address of the node."""
     makers = {}
     for path in sorted(Path(folder).glob("*call_stack.log"))[-1:]:  # The newest.
-        for address, file, line, function in _DUMPED.findall(path.read_text(errors="replace")):
-            if file:
-                number = int(line) if line.isdecimal() else None
+        for address, stack in stacks_in(path.read_text(errors="replace")).items():
+            for file, line, function in stack[:1]:
                 in_block = function.endswith(_IN_BLOCK)
-                makers[int(address, 16)] = Maker(
-                    file, number, function.removesuffix(_IN_BLOCK), in_block
-                )
+                makers[address] = Maker(file, line, function.removesuffix(_IN_BLOCK), in_block)
     return makers

@@ -11,6 +11,7 @@ from sotlog.adapters.compiler.compiles import record_print
 from sotlog.adapters.compiler.user_code import is_user_file
 from sotlog.adapters.hooks import Watch, watch
 from sotlog.adapters.paddle.internals import module
+from sotlog.logtext.paddle.prints import CAPTURED, around_passes
 from sotlog.recording.paths import stored_path
 from sotlog.recording.recorder import Recording, recorder
 from sotlog.recording.session import session
@@ -84,7 +85,7 @@ def record_subgraph(
         text = with_symbolic_shapes(program)
         if text is None:
             recorder.report(f"Paddle could not infer the symbolic shapes of {name}.", "shapes")
-    record_print(recording, name, "captured", "pir", text or str(program), **_places(ops, place_of))
+    record_print(recording, name, CAPTURED, "pir", text or str(program), **_places(ops, place_of))
 
 
 def _record_stage(runnable: Any, moment: str) -> None:
@@ -95,7 +96,7 @@ def _record_stage(runnable: Any, moment: str) -> None:
     for direction in ("forward", "backward"):
         program = getattr(runnable, f"{direction}_program")
         if program is not None and (ops := list(walk(program.global_block()))):
-            stage, places = f"{direction}_{moment}_passes", _places(ops, place_from_callstack)
+            stage, places = around_passes(direction, moment), _places(ops, place_from_callstack)
             record_print(recording, this_thread.subgraph, stage, "pir", str(program), **places)
 
 

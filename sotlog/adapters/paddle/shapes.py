@@ -13,9 +13,9 @@ from typing import Any, NoReturn
 
 from sotlog.adapters.paddle import glog
 from sotlog.adapters.paddle.internals import module
+from sotlog.logtext.paddle.prints import SHAPES_HEADING
 
 _PASS_MODULE = "shape_optimization_pass"
-_HEADING = "[ShapeDialect]ShapeOptimizationPass Program"
 _TIMEOUT_S = 60
 
 
@@ -62,6 +62,6 @@ def _output_of_pass(program: Any) -> str:
 
 def with_symbolic_shapes(program: Any) -> str | None:
     """None if the pass cannot handle the program."""
-    _, found, rest = _output_of_pass(program).partition(_HEADING)
+    _, found, rest = _output_of_pass(program).partition(SHAPES_HEADING)
     body, closed, _ = rest.partition("\n")[2].partition("\n}")
     return body + closed if found and closed else None

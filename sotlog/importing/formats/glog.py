@@ -1,40 +1,47 @@
 """glog records, which Paddle's C++ code prints."""
 
 import functools
+import operator
 import re
 
 from sotlog.importing.scanning.rows import LogSite, Spot
 from sotlog.importing.scanning.rules import Reader, Rule
 from sotlog.logtext import glog
 
-# So many lines are taken at once.
-_RUN = 500
+_RECORDS_AT_ONCE = 500
+# glog cuts a record at 30,000 bytes. A blank line belongs to it only if more follows.
+_RECORD = rf"{glog.HEADER}.*+\n(?:\n?{glog.CONTINUED}(?:(?<=\n)|.*+\n)){{0,15000}}+"
+_BEFORE_MESSAGE = re.compile(rf"\n{glog.HEADER_PARTS}")
 
 
 class GlogReader(Reader):
-    LANDMARK = r"(?<![\w:])[IWEF]\d{4} \d\d:\d\d:\d\d\.\d{6} +\d+ [\w.]+\.(?:cc|h|cu|cpp):\d+\] "
-
-    def read(self, record: re.Match[str], at: Spot) -> None:
-        splitter, lines = glog.Splitter(exclusive=False), record[0].removesuffix("\n").split("\n")
-        offset = 0
-        for item in [*(item for line in lines for item in splitter.feed(line)), *splitter.flush()]:
-            at = self.stream.spot(offset)
-            if isinstance(item, glog.Record):
-                site = _site(item.level, item.file, item.line, item.depth, item.thread)
-                time_ns = round(item.time.timestamp() * 1e6) * 1000 if item.time else None
-                self.stream.process.log(site, item.message, at._replace(time_ns=time_ns))
-            offset += len(item.printed) if isinstance(item, glog.Record) else 1
-
-    RULES = (
-        Rule(
-            "glog",
-            r"\t*[IWEF]\d{4,8} \d\d:",
-            r"\t*[IWEF]\d{4,8} [\d:.]+ +\d+ [^\s:]+:\d+\].*\n",
-            read,
-        ),
+    LANDMARK = (
+        r"(?<![\w:\t])\t*+[IWEF]\d{4} \d\d:\d\d:\d\d\.\d{6} +\d+ [\w.]+\.(?:cc|h|cu|cpp):\d+\] "
     )
 
+    def read(self, records: re.Match[str], at: Spot) -> None:
+        parts = _BEFORE_MESSAGE.split("\n" + records[0][:-1])
+        marks, seconds, fractions, places, texts = (parts[first::5] for first in range(1, 6))
+        sites, numbers = list(map(_site, marks, places)), self.stream.numbers_of(texts)
+        if any(map(operator.attrgetter("depth"), sites)):
+            texts = list(map(glog.without_indentation, texts, (site.depth or 0 for site in sites)))
+        times = [
+            second and second + int(fraction) * 1000
+            for second, fraction in zip(map(_second_ns, seconds), fractions, strict=True)
+        ]
+        messages = list(map(glog.message_of, texts))
+        self.stream.process.logs(sites, messages, at.log_file, numbers, times)
 
-@functools.lru_cache(maxsize=4096)
-def _site(level: str, file: str, line: int, depth: int, thread: int) -> LogSite:
-    return LogSite("native", None, level, None, file, line, None, depth, thread)
+    RULES = (Rule("glog", glog.START, f"(?:{_RECORD}){{1,{_RECORDS_AT_ONCE}}}+", read),)
+
+
+@functools.lru_cache(maxsize=8192)
+def _site(mark: str, place: str) -> LogSite:
+    return LogSite("native", **glog.source_of(mark, place)._asdict())
+
+
+@functools.lru_cache(maxsize=64)
+def _second_ns(second: str) -> int | None:
+    time = glog.local_time(second)
+    # Nanoseconds must fit 64 bits.
+    return int(time.timestamp()) * 10**9 if time and 1971 <= time.year < 2262 else None

@@ -1,0 +1,1 @@
+"""Parses what Paddle prints, from 2.6 to 3.3."""
