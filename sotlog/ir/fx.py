@@ -11,11 +11,13 @@ OUTPUT_OPS = ("output",)
 
 _STRING = r""""(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'"""
 _CLASS = re.compile(r"( *)class ([^(]+)\(")
-_PLACE = re.compile(r"# File: (.+?):(\d+) in ")
-_PARAMETER = re.compile(r'(\w+)(?: ?: (?:"([^"]*)"|[\w.]+))?(?: = [^,]+)?\s*(?:,|$)')
+_PLACE = re.compile(r"# File: (.+?):(\d+)(?: in |, code: )")
+# torch 2.1 puts no quotes around a type.
+_TYPE = r"""(?: ?: (?:"?((?<=")[^"]*|\w+\[[^\]]*\]|Sym\([^=]*?\)(?=[ ,]|$))"?|[\w.]+))?"""
+_PARAMETER = re.compile(rf"(\w+){_TYPE}(?: = [^,]+)?\s*(?:,|$)")
 # A joint graph receives two lists, and declares their items.
 _DECLARATION = re.compile(r'(\w+): "([^"]*)"(?:;|$|  #)')
-_ASSIGNMENT = re.compile(r'(\w+)(?:: "([^"]*)"| ?: [\w.]+)? = (.*)')
+_ASSIGNMENT = re.compile(rf"(\w+){_TYPE} = (.*)")
 _STATEMENT = re.compile(rf"(?:[^\"';]++|{_STRING})+")
 _WITHOUT_OP = re.compile(r"#|pass$|[\w, ]+ = fx_pytree\.tree_flatten_spec\(")
 _RELEASE = re.compile(r"(?:\w+ = )+None")

@@ -1,12 +1,13 @@
 """Imports logs for the tests: into a store, or in memory where many cases must be quick."""
 
 import collections
-import gzip
+import functools
 import tempfile
 from pathlib import Path
 from unittest import mock
 
 import pytest
+from xopen import xopen
 
 import sotlog
 from sotlog.importing.files import find_files
@@ -25,8 +26,8 @@ needs_corpus = pytest.mark.skipif(not CORPUS.is_dir(), reason="the corpus of log
 
 
 def text_of(path):
-    data = Path(path).read_bytes()
-    return (gzip.decompress(data) if str(path).endswith(".gz") else data).decode()
+    with xopen(path, "rb", threads=0) as file:
+        return file.read().decode()
 
 
 def imported(folder, *paths, root=JOB_FOLDER, **options):
@@ -71,3 +72,12 @@ def scanned(content, **options):
         path = Path(folder) / "job.log"
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
         return Scanned(path, **options)
+
+
+# A log of each format, for what holds for all of them.
+EXAMPLES = ["torch/baseline.trace.zst", "torch/regressed.txt.zst"]
+
+
+@functools.cache
+def example(name):
+    return text_of(FIXTURES / name)

@@ -28,7 +28,7 @@ _KNOWN = tuple(
     )
 )
 _MOMENT = rf"\d{{4}}[-/]\d\d[-/]\d\d|[A-Z][a-z]{{2}} [ \d]\d(?= )|{_CLOCK}|\d+\.\d{{3,}}(?![.\d])"
-_TOKEN = re.compile(rf"({_MOMENT})|( *[^\W_]+)|.")
+_TOKEN = re.compile(rf"( *(?:{_MOMENT}))|( *[^\W_]+)|.")
 _LONGEST_PREFIX = 200
 _MOST_LAYERS = 5
 _FEWEST_LINES = 3
@@ -104,7 +104,7 @@ def _generalised(examples: list[str]) -> re.Pattern[str]:
     parts, names = [], []
     for position, (kind, seen) in enumerate(zip(common, zip(*alike, strict=True), strict=True)):
         if kind == "t":
-            parts.append(f"(?:{_MOMENT})")
+            parts.append(f" *(?:{_MOMENT})")
         elif kind == "w" and (len(set(seen)) > 1 or any(map(str.isdigit, seen[0]))):
             stems = {word.strip().rstrip("0123456789") for word in seen}
             parts.append(rf" *{stems.pop()}\d+" if len(stems) == 1 else r" *[^\W_]+")

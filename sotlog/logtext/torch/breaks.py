@@ -8,6 +8,8 @@ _USER_STACK = re.compile(
     r"(?:\nTraceback \(|\Z)",
     re.DOTALL,
 )
+# How torch 2.1 wraps a reason.
+_OLDEST_FORM = re.compile(r"^Graph break: (?=.)|\s*from user code at:$")
 _FRAME = re.compile(r'^  File "(.*)", line (\d+), in (.*)(?:\n    (.*))?', re.MULTILINE)
 _PLACE = re.compile(r" in user code at (.*):(\d+)$", re.MULTILINE)
 _EXPLAINED = re.compile(
@@ -16,14 +18,24 @@ _EXPLAINED = re.compile(
 _BARE_REASON = re.compile(
     r"^(?:(?:Graph Break )?Reason: (?:Unsupported: )?|torch\._dynamo\.exc\.\w+: )(.*)", re.MULTILINE
 )
-_INCIDENTAL = re.compile(r" at 0x[0-9a-f]+| in file `[^`]*`")
-_OUTPUT = re.compile(r"builtin operator `print`|^logging\.Logger methods")
-# By what Dynamo calls the break.
+_INCIDENTAL = re.compile(r" at 0x[0-9a-f]+| in file (?:`[^`]*`|/\S+)")
+_OUTPUT = re.compile(
+    r"builtin(?: operator `|: |Variable\()print\b|^logging\.Logger methods", re.IGNORECASE
+)
+# By what Dynamo calls the break, or called it before torch 2.7.
 _BREAK_CATEGORIES = (
-    ("control_flow", re.compile(r"Data-dependent (?:branching|assertion)")),
-    ("host_read", re.compile(r"Tensor\.(?:item|tolist|numpy)\(|Data dependent operator")),
-    ("dynamic_shape", re.compile(r"Dynamic shape operator|data-dependent")),
-    ("explicit", re.compile(r"Call to `torch\._dynamo|torch\.compiler\.disable|Forced graph")),
+    (
+        "control_flow",
+        re.compile(r"Data-dependent (?:branching|assertion|jump)|^Dynamic control flow"),
+    ),
+    ("host_read", re.compile(r"Tensor\.(?:item|tolist|numpy)\b|[Dd]ata dependent operator")),
+    ("dynamic_shape", re.compile(r"[Dd]ynamic shape operator|data-dependent")),
+    (
+        "explicit",
+        re.compile(
+            r"Call to `torch\._dynamo|torch\.compiler\.disable|Forced graph|function graph_break"
+        ),
+    ),
     ("random", re.compile(r"random|RNG", re.IGNORECASE)),
     ("side_effect", re.compile(r"side.effect|mutat", re.IGNORECASE)),
     ("unsupported_call", re.compile(r"builtin|function|method|call|operator", re.IGNORECASE)),
@@ -79,6 +91,7 @@ def reasons(text: str) -> list[Reason]:
     ]
     bare = _BARE_REASON.search(text)
     first_line = _INCIDENTAL.sub("", bare[1] if bare else text.strip().partition("\n")[0])
+    first_line = _OLDEST_FORM.sub("", first_line).strip("'") or first_line
     return explained or [Reason(first_line, first_line)]
 
 

@@ -41,7 +41,7 @@ CONFIGS = {
 }
 # They name places on one machine, or count its cores.
 _INCIDENTAL_SETTINGS = ("_dir", "_dir_root", "_path", "compile_threads")
-FILE_COMMENT = re.compile(r"# File: (.+?)(?=:\d+ in )")
+FILE_COMMENT = re.compile(r"# File: (.+?)(?=:\d+(?: in |, code: ))")
 
 
 class Phase(NamedTuple):

@@ -1,5 +1,6 @@
 """The compiles of one process. Their rows wait for the end, where a log names the function."""
 
+import re
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -13,7 +14,8 @@ from sotlog.recording.masking import masker
 from sotlog.recording.origins import function_name
 from sotlog.recording.values import shown_value
 
-_CONTINUATION = "torch_dynamo_resume_in_"
+_CONTINUATION = ("torch_dynamo_resume_in_", "<resume in ")
+_OLDEST_CONTINUATION = re.compile(r"<resume in (.*)>")
 # The graphs of `torch.export` and `aot_compile` belong to no compile.
 _NO_COMPILE = "-/-"
 
@@ -70,7 +72,7 @@ class Compiles:
         compile_id = self.process.new_compile_id()
         # Ids begin again after torch.compiler.reset().
         subgraph = f"{native_id}#{compile_id}" if native_id in self.by_id else native_id
-        if version == "0" or frame_id not in self._codes:
+        if version in ("0", "-") or frame_id not in self._codes:
             self._codes[frame_id] = Code()
         compile = self.by_id[native_id] = Compile(
             compile_id=compile_id,
@@ -158,7 +160,7 @@ class Compiles:
     def place(self, frame: Frame | None) -> Columns:
         if frame is None:
             return dict.fromkeys(("function", "file", "line"))
-        function, file = frame.name and function_name(frame.name), self.files.stored(frame.file)
+        function, file = _function_of(frame), self.files.stored(frame.file)
         return {"function": function, "file": file, "line": frame.line or None}
 
     def _store_print(
@@ -205,6 +207,10 @@ class Compiles:
         }
 
 
+def _function_of(frame: Frame) -> str | None:
+    return frame.name and function_name(_OLDEST_CONTINUATION.sub(r"\1", frame.name))
+
+
 def _is_within(at: Frame, start: Frame) -> bool:
-    is_named_alike = function_name(at.name or "") == function_name(start.name or "")
+    is_named_alike = _function_of(at) == _function_of(start)
     return is_named_alike and at.file == start.file and at.line >= start.line

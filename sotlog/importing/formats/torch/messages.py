@@ -15,6 +15,10 @@ _LIMIT = re.compile(
     r"torch\._dynamo hit config\.(\w+) \(\d+\)\n +function: '(.*)' \((.+):(\d+)\)"
     r"(?:\n +last reason: (.*))?"
 )
+# torch 2.1 prints a tuple, before the compile has an id.
+_OLDEST_RECOMPILING = re.compile(
+    r"""\('Recompiling function (.+) in (.+):(\d+)', .triggered by .*? failure: (.*).\)"""
+)
 _REASON = re.compile(r"^    - (.*)", re.MULTILINE)
 _GRAPH = re.compile(r"TRACED GRAPH\n ===== (.*?) =====\n.*?((?:class|def) (?s:.*))")
 _CODE = re.compile(r"Output code: ?\n")
@@ -38,11 +42,18 @@ class Messages:
         self._run, self._compiles = run, Compiles(run, process)
         self._waiting: collections.OrderedDict[int, Compile] = collections.OrderedDict()
         self._ends: dict[int, End] = {}
+        self._announced: tuple[re.Match[str], Spot] | None = None
         self._stacks: dict[tuple[str, int], Frame] = {}
 
     def take(
-        self, native_id: str, restarts: int, artifact: str | None, text: str, at: Spot
+        self, native_id: str | None, restarts: int, artifact: str | None, text: str, at: Spot
     ) -> None:
+        if not native_id:
+            if found := _OLDEST_RECOMPILING.match(text):
+                self._announced = found, at
+            if not _LIMIT.match(text):
+                return
+            native_id = "-"
         if found := _TRACING.match(text) or _BYTECODE.match(text) or _RECOMPILING.match(text):
             compile = self._compile(native_id, restarts, at)
             compile.code.start = Frame(found[2], int(found[3]), found[1])
@@ -54,7 +65,9 @@ class Messages:
         elif found := _LIMIT.match(text):
             compile = self._compile(native_id, restarts, at)
             compile.code.start = Frame(found[3], int(found[4]), found[2])
-            compile.failures = compile.failures or guards.failures_of([found[5] or ""])
+            compile.failures = compile.failures or guards.failures_of(
+                [found[5]] if found[5] else []
+            )
             self._give_up(compile, Reason(found[1], found[1]), at)
         elif artifact == "graph_breaks" and text.startswith("Graph break"):
             compile, stop = self._compile(native_id, restarts, at), parse_break(text)
@@ -80,11 +93,16 @@ class Messages:
         compile = self._compiles.by_id.get(native_id)
         if compile and not is_late:
             has_graph = any(stage == "captured" for _, stage, _, _ in compile.prints)
-            is_over = restarts < compile.restarts or (has_graph and restarts == compile.restarts)
+            is_done = has_graph or compile.compile_id in self._ends
+            is_over = restarts < compile.restarts or (is_done and restarts == compile.restarts)
             compile = None if compile.has_ended or is_over else compile
         if compile is None:
             compile = self._compiles.begin(native_id, at)
             self._waiting[compile.compile_id] = compile
+            if self._announced:
+                (found, compile.failures_at), self._announced = self._announced, None
+                compile.code.start = Frame(found[2], int(found[3]), found[1])
+                compile.failures = guards.failures_of([found[4]])
             self._run.reports |= {"graph_break", "fallback", "recompile"}
             if len(self._waiting) > _WAITING:
                 self._end(self._waiting.popitem(last=False)[1])

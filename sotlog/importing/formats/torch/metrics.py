@@ -14,7 +14,9 @@ _SOFT_ERRORS = ("Unsupported", "UserError", "RecompileLimitExceeded", "CacheLimi
 
 def _failed(compile: Compile, metrics: Mapping[str, Any], reports_breaks: bool) -> Failed | None:
     if not (kind := metrics.get("fail_type")):
-        return None
+        # A frame that was given up at a break used not to count as failed.
+        was_given_up = compile.stop and metrics.get("has_guarded_code") is False
+        return Failed(compile.stop[1].reason, None, True) if compile.stop and was_given_up else None
     # It used to be the class's repr.
     kind, text = kind.removesuffix("'>").rpartition(".")[2], metrics.get("fail_reason") or kind
     reason, error = reasons(text)[0], f"{kind}: {text.strip()}"
@@ -34,7 +36,7 @@ def end_of(compile: Compile, metrics: Mapping[str, Any], at: Spot) -> End:
         compile.at = compile.at._replace(time_ns=round(metrics["start_time"] * 1e6) * 1000)
     reports_breaks = "pytorch_version" in metrics
     if not reports_breaks and not compile.stop and (restarts := metrics.get("restart_reasons")):
-        compile.stop = at, Break([], reasons(restarts[-1].strip("'"))[0], None, None)
+        compile.stop = at, Break([], reasons(restarts[-1])[0], None, None)
     duration_ms = None
     if (microseconds := metrics.get("duration_us")) is not None:
         duration_ms = microseconds / 1e3
@@ -53,13 +55,13 @@ class Settings:
 
     def new_in(self, metrics: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
         python = str(metrics.get("python_version") or "").partition(" ")[0]
-        found = [("torch", metrics.get("pytorch_version")), ("python", python)]
+        found = [("torch", metrics.get("pytorch_version")), ("python", python or None)]
         for field, config in CONFIGS.items():
             text = metrics.get(field)
             if text and text != self._texts.get(field) and text.startswith("{"):
                 self._texts[field] = text
                 found += config_settings(config, text)
         for key, value in found:
-            if value and self._values.get(key) != value:
+            if value is not None and self._values.get(key) != value:
                 self._values[key] = value
                 yield key, value

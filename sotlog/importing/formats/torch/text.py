@@ -65,9 +65,10 @@ class _Printer:
 
     def close(self) -> None:
         message, self.open = self.open, None
-        if message and self.messages and (native_id := message.fields["id"]):
-            restarts, artifact = int(message.fields["restarts"] or 0), message.fields["artifact"]
-            self.messages.take(native_id, restarts, artifact, "\n".join(message.parts), message.at)
+        if message and self.messages:
+            fields, text = message.fields, "\n".join(message.parts)
+            restarts = int(fields["restarts"] or 0)
+            self.messages.take(fields["id"], restarts, fields["artifact"], text, message.at)
 
 
 class TextReader(Reader):

@@ -1,0 +1,73 @@
+"""A recording, and the import of the trace and the text that the same process wrote."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+import sotlog
+from tests.harness import Project
+
+pytestmark = pytest.mark.torch
+
+SCRIPTS = Path(__file__).parent / "scripts"
+# A log names a method without its class.
+NAME = "regexp_extract(function, '[^.]*$') AS name"
+IN_BOTH = (
+    f"SELECT {NAME}, file, line, source_line, category, reason, native_type, trigger "
+    "FROM graph_breaks",
+    f"SELECT {NAME}, file, line, cause, guard, subject, expected, versions FROM recompiles",
+    f"SELECT {NAME}, file, line, category, reason, detail FROM fallbacks",
+    "SELECT expression, failed, version FROM guards",
+    "SELECT subgraph, op, result_types, file, line FROM ops WHERE stage = 'captured'",
+)
+IN_A_TRACE = (
+    f"SELECT {NAME}, file, line, native_id, continuation, status, duration_ms FROM compiles",
+    f"SELECT name, {NAME}, line, op_num, fingerprint, compile_id FROM subgraphs",
+    "SELECT subgraph, stage, dialect, hash, text FROM ir",
+    "SELECT name, parent, duration_ms, compile_id FROM phases",
+    f"SELECT {NAME}, change, expression, source, value, file, line FROM symbols",
+    "SELECT cache, hit, reason, key FROM cache_lookups",
+    "SELECT key, value FROM settings WHERE key LIKE '%.config.%' OR key IN ('torch', 'python')",
+    "SELECT file, line FROM guards WHERE file NOT LIKE 'torch/%'",
+)
+
+
+@pytest.fixture(
+    scope="module",
+    params=["regressed/train.py", "breaks.py", "versions.py", "dynamic.py", "failure.py"],
+)
+def project(request, tmp_path_factory):
+    project = Project(shutil.copytree(SCRIPTS, tmp_path_factory.mktemp("torch") / "scripts"))
+    folder = project.folder
+    done = project.python(
+        request.param,
+        SOTLOG_RUN="live",
+        PYTHONPATH=folder,
+        TORCH_TRACE=folder / "trace",
+        TORCH_LOGS="graph_breaks,recompiles,graph_code,guards",
+    )
+    (folder / "stderr.txt").write_text(done.stderr)
+    project.cli("import", "trace", "--name", "trace")
+    project.cli("import", "stderr.txt", "--name", "text")
+    project.has_failures = request.param == "failure.py"
+    return project
+
+
+@pytest.mark.parametrize("sql", [*IN_BOTH, *IN_A_TRACE])
+def test_the_trace_gives_the_rows_of_the_recording(project, sql):
+    assert project.rows("FROM compiles", "live")
+    assert project.tuples(sql, "trace") == project.tuples(sql, "live")
+
+
+@pytest.mark.parametrize("sql", IN_BOTH)
+def test_the_text_gives_them_too(project, sql):
+    assert project.tuples(sql, "text") == project.tuples(sql, "live")
+
+
+def test_the_diff_finds_nothing_between_them(project):
+    # The text does not say that a compile failed.
+    for run in ("trace",) if project.has_failures else ("trace", "text"):
+        for pair in (("live", run), (run, "live")):
+            report = sotlog.open(project.store).diff(*pair)
+            assert (report["findings"], report["settings"], report["warnings"]) == ([], [], [])

@@ -1,0 +1,186 @@
+"""Logs as people save them give the rows of the clean file."""
+
+import functools
+import gzip
+import itertools
+import json
+
+import pytest
+from xopen import xopen
+
+from tests.importing.logs import EXAMPLES, Scanned, example, scanned
+
+STAMP = "2027-01-02T14:54:17.1234567Z"
+
+
+def each_line(change):
+    def changed(text):
+        lines = text.removesuffix("\n").split("\n")
+        return "".join(change(line, number) + "\n" for number, line in enumerate(lines))
+
+    return changed
+
+
+def prefixed(prefix):
+    return each_line(lambda line, n: prefix.format(n=n, s=n // 7 % 60) + line)
+
+
+def in_pieces(line):
+    pieces = [line[at : at + 16_384] for at in range(0, len(line), 16_384)] or [""]
+    return [(piece, piece is pieces[-1]) for piece in pieces]
+
+
+def docker_file(line, _):
+    return "\n".join(
+        json.dumps(
+            {"log": piece + "\n" * is_last, "stream": "stderr", "time": STAMP},
+            separators=(",", ":"),
+        )
+        for piece, is_last in in_pieces(line)
+    )
+
+
+def kubernetes_file(line, _):
+    return "\n".join(
+        f"{STAMP} stderr {'PF'[is_last]} {piece}" for piece, is_last in in_pieces(line)
+    )
+
+
+def behind_a_bar(line, number):
+    bar = "\rEpoch 1: {0}0%|██▌   | {0}/10 [00:0{0}<00:07,  1.20it/s, loss=0.3]"
+    return (bar.format(2) + bar.format(3) if number % 5 == 0 and line.strip() else "") + line
+
+
+FORMS = {
+    "crlf": lambda text: text.replace("\n", "\r\n"),
+    "a terminal in a terminal": lambda text: text.replace("\n", "\r\r\n"),
+    "bom": lambda text: "\ufeff" + text,
+    "no last newline": lambda text: text.removesuffix("\n"),
+    "truncated under its writer": lambda text: "\0" * 5000 + text,
+    "colours": each_line(lambda line, n: f"\x1b[1;3{n % 8}m{line}\x1b[0m\x1b[K"),
+    "progress bars": each_line(behind_a_bar),
+    "torchrun": prefixed("[default0]:"),
+    "srun": prefixed(" 0: "),
+    "mpirun": prefixed("[1,0]<stderr>:"),
+    "compose": prefixed("\x1b[36mtrainer-1  | \x1b[0m"),
+    "compose, trimmed": each_line(
+        lambda line, _: f"trainer_1  | {line}" if line else "trainer_1  |"
+    ),
+    "github": prefixed(f"{STAMP} "),
+    "gh run view": prefixed(f"test (3.11)\tRun training\t{STAMP} "),
+    "jenkins": prefixed("[2027-01-02T14:54:{s:02}.123Z] "),
+    "gitlab": prefixed(f"{STAMP} 01O "),
+    "ray": prefixed("\x1b[36m(RayTrainWorker pid=4242, ip=127.0.0.1)\x1b[0m "),
+    "journalctl": prefixed("Jan 02 14:54:{s:02} gpu-07 python[4242]: "),
+    "three layers": prefixed(f"{STAMP} 0: [default0]:"),
+    "docker's file": each_line(docker_file),
+    "kubernetes' file": each_line(kubernetes_file),
+    "pdsh": prefixed("gpu-07: "),
+    "ts": prefixed("Jan 02 14:54:{s:02} "),
+    "a clock": prefixed("[14:54:{s:02}] "),
+    "cat -n": each_line(lambda line, n: f"{n + 1:6}\t{line}"),
+    "quoted in an issue": prefixed("> "),
+    "indented": prefixed("    "),
+}
+WHERE_AND_WHEN = ("log_file", "log_line", "time", "rank", "seq")
+
+
+def content(rows, without=WHERE_AND_WHEN):
+    return {
+        kind: [{k: v for k, v in row.items() if k not in without} for row in found]
+        for kind, found in rows.rows.items()
+        if found
+    }
+
+
+@functools.cache
+def clean(name):
+    return scanned(example(name))
+
+
+def complaints(rows):
+    found = (entry for entry in rows.account if entry.outcome in ("warning", "unreadable"))
+    return [entry.what for entry in found if "redrawn" not in entry.what]
+
+
+@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize("name", EXAMPLES)
+def test_the_same_rows(name, form):
+    saved = FORMS[form](example(name))
+    rows = scanned(saved, chunk=50_000)
+    assert content(rows) == content(clean(name))
+    assert complaints(rows) == complaints(clean(name))
+    assert rows.lines() == saved.removesuffix("\n").count("\n") + 1
+
+
+@pytest.mark.parametrize("name", EXAMPLES)
+@pytest.mark.parametrize("prefix", ["", f"{STAMP} ", "gpu-07: "])
+def test_a_header_and_a_footer_only_add_log_rows(name, prefix):
+    header = "Job 4242 on gpu-07\n开始训练 第 1 轮\n\n" + "Collecting numpy\n" * 300
+    saved = prefixed(prefix)(example(name)).encode()
+    rows = scanned(header.encode() + saved + b"caf\xe9 done\n")
+    expected, found = (
+        content(clean(name), ("call", *WHERE_AND_WHEN)),
+        content(rows, ("call", *WHERE_AND_WHEN)),
+    )
+    added = {"Job 4242 on gpu-07", "开始训练 第 1 轮", "Collecting numpy", "caf\\xe9 done"}
+    assert added <= set(rows.column("log", "message"))
+    found["log"] = [row for row in found["log"] if row["message"] not in added]
+    assert found == {"log": [], **expected}
+
+
+@pytest.mark.parametrize("label", ["{}: ", "[default{}]:", "worker-{}  | ", "node{}> "])
+@pytest.mark.parametrize("name", EXAMPLES)
+def test_processes_that_share_a_file_are_told_apart(name, label):
+    lines = example(name).removesuffix("\n").split("\n")
+    text = "".join(f"{label.format(rank)}{line}\n" for line in lines for rank in (0, 1))
+    rows, alone = scanned(text, chunk=50_000), clean(name)
+    ordered = functools.partial(sorted, key=str)
+    for kind, found in content(rows).items():
+        assert ordered(found) == ordered(content(alone)[kind] * 2)
+    assert content(rows).keys() == content(alone).keys()
+    ranks = {row["rank"] for row in itertools.chain(*rows.rows.values())}
+    assert ranks == ({0, 1} if label.startswith(("{", "[")) else {None})
+
+
+@pytest.mark.parametrize("format", ["gz", "zst", "xz", "bz2"])
+def test_compression_is_told_from_the_content(tmp_path, format):
+    name = EXAMPLES[0]
+    with xopen(tmp_path / f"job.{format}", "w", threads=0) as file:
+        file.write(example(name))
+    for wrong in ("job.log", "job.gz"):
+        (tmp_path / wrong).write_bytes((tmp_path / f"job.{format}").read_bytes())
+        assert content(Scanned(tmp_path / wrong)) == content(clean(name))
+
+
+def test_files_that_were_joined():
+    part = "\ufefffirst\r\n".encode()
+    rows = scanned(gzip.compress(part) + gzip.compress(part.replace(b"first", b"second")))
+    assert rows.column("log", "log_line", "message") == [(1, "first"), (2, "second")]
+
+
+def test_a_prefix_gives_its_time():
+    rows = scanned(prefixed("2027-01-02T00:00:{n:02}Z ")("a\nb\nc\n"))
+    first = 1_798_848_000 * 10**9
+    assert rows.column("log", "message", "time") == [
+        (c, first + n * 10**9) for n, c in enumerate("abc")
+    ]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "".join(f"{epoch}: loss 0.{epoch}\n" for epoch in range(9)),
+        "".join(f"2027-01-02 14:00:0{n},123 INFO step {n}\n" for n in range(9)),
+        "name | value\nlr_1 | 0.1\nlr_2 | 0.2\n",
+        "0: cat\n",
+    ],
+)
+def test_what_only_looks_like_a_prefix_stays(text):
+    assert scanned(text).column("log", "message", "rank") == [(x, None) for x in text.splitlines()]
+
+
+def test_a_finished_bar_is_kept_as_it_was_last_seen():
+    bar = "{0}%|██| {0}/100 [00:01<00:00, 9.9it/s]"
+    rows = scanned(f"\r{bar.format(1)}\r{bar.format(100)}\ndone\n")
+    assert rows.column("log", "message") == [bar.format(100), "done"]
