@@ -14,9 +14,10 @@ HEADER_PARTS = rf"(\t*+[IWEF])(\d{{4,8}}+ \d\d:\d\d:\d\d)\.(\d{{6}}) ++({_PLACE}
 # How the further lines of Paddle's records begin. Spaces count only before a list item, since
 # tracebacks and SOT's messages are indented too.
 CONTINUED = (
-    r"(?:\t(?!\t*+[IWEF]\d{4})|={20,}+(?:Running|Finish)_|(?:Before|After|API_Name|Input|Output): "
-    r"|(?:begin|done): RunInstruction|(?:Forward|Backward) Debug Info \{|\( \w++ , |\}[\])]|\][,}]"
-    r'|"\w++":\[|  - |Details:\n====|====\n|0x[0-9a-f]++:\n)'
+    r"(?:\t(?!\t*+[IWEF]\d{4})|={20,}+(?:Running|Finish)_|  - |(?:begin|done): RunInstruction"
+    r"|(?:Before|After|API_Name| ?Input| ?Output): |(?:Forward|Backward) Debug Info \{"
+    r'| ?\( \w++ , |\}[\])]|\][,}]|"\w++":\[|grads\[\d'
+    r"|(?:-{42}|Details:|====|0x[0-9a-f]++[: ])(?=\n))"
 )
 _HEADER = re.compile(HEADER_PARTS + "(.*)")
 _LEVELS = {"I": "info", "W": "warning", "E": "error", "F": "critical"}

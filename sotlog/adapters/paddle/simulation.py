@@ -8,6 +8,7 @@ from sotlog.adapters.hooks import Watch, watch
 from sotlog.adapters.paddle import causes
 from sotlog.adapters.paddle.internals import EXECUTOR, code_of, module, position_of, user_stack
 from sotlog.adapters.paddle.translation import current
+from sotlog.logtext.paddle.guards import parts_of
 from sotlog.recording import origins
 from sotlog.recording.origins import Origin
 from sotlog.recording.sources import record_source
@@ -31,7 +32,7 @@ def install() -> None:
 
 def _watch_guard(terms: Any) -> Watch:
     if (yield).error is None and (translation := current.translation):
-        translation.guard_terms = [term.inlined_expr for term in terms]
+        translation.guard_terms = [part for term in terms for part in parts_of(term.inlined_expr)]
 
 
 def _watch_inlining(function: Any, /, *_: Any, **__: Any) -> Watch:

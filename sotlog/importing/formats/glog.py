@@ -10,7 +10,7 @@ from sotlog.logtext import glog
 
 _RECORDS_AT_ONCE = 500
 # glog cuts a record at 30,000 bytes. A blank line belongs to it only if more follows.
-_RECORD = rf"{glog.HEADER}.*+\n(?:\n?{glog.CONTINUED}(?:(?<=\n)|.*+\n)){{0,15000}}+"
+_RECORD = rf"{glog.HEADER}.*+\n(?:\n?{glog.CONTINUED}.*+\n){{0,15000}}+"
 _BEFORE_MESSAGE = re.compile(rf"\n{glog.HEADER_PARTS}")
 
 

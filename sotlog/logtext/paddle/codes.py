@@ -31,13 +31,14 @@ class Code(NamedTuple):
         """Paddle prints no class."""
         return _SUFFIX.sub("", self.name.rpartition("@")[2]) if self.is_generated else self.name
 
-    @property
-    def parent(self) -> "Code | None":
-        """The code that this was generated from."""
-        if not self.is_generated:
-            return None
-        rest = self.name.partition("@")[2]
-        return self._replace(name=rest if "@" in rest else self.function)
+
+@functools.lru_cache(maxsize=4096)
+def parent_of(code: Code | None) -> Code | None:
+    """The code that it was generated from."""
+    if not (code and code.is_generated):
+        return None
+    rest = code.name.partition("@")[2]
+    return code._replace(name=rest if "@" in rest else code.function)
 
 
 @functools.lru_cache(maxsize=4096)

@@ -19,8 +19,9 @@ _CAUSES = (
 )
 _NAME = re.compile(r"['.]([A-Za-z_][\w-]*+)")
 _TEMPORARY = re.compile(r"\b(?:___t_|_sot_tmp_)\d+\b")
-# Temporaries that refer to each other could otherwise grow a term without bound.
-_LONGEST_TERM = 10_000
+_COMPARED_STRING = re.compile(r"== '([^'\n]*+)")
+# Far above real guards. Temporaries that refer to each other could grow one without bound.
+_LONGEST_GUARD, _LONGEST_TERM, _MOST_GROWTH = 4_000_000, 20_000, 100
 _DATA_TYPE = re.compile(r"paddle\.core\.DataType\((\d{1,2})\)")
 _DATA_TYPES = dict(
     enumerate(
@@ -47,8 +48,9 @@ class Term(NamedTuple):
 
 
 def _parsed(source: str) -> list[ast.stmt]:
-    with warnings.catch_warnings(action="ignore"):
-        return ast.parse(source).body
+    if len(source) > _LONGEST_GUARD:
+        raise ValueError("the guard is too long")
+    return ast.parse(source).body
 
 
 def _conjuncts(body: ast.expr) -> list[ast.expr]:
@@ -69,24 +71,31 @@ def terms_of(guard: str) -> list[Term]:
     return [Term(_text_of(node, lines), node) for node in _conjuncts(statement.value)]
 
 
+def parts_of(term: str) -> list[str]:
+    """Paddle checks a value's type and the value in one term, and reports a miss by its part."""
+    return [part.text for part in terms_of(term)] if " and " in term else [term]
+
+
 def _without_temporaries(guard: str) -> list[str]:
     """The cache prints a guard with each part named: by `:=`, and in 2.6 by a line of its own."""
     lines, known = guard.encode().splitlines(), dict[str, str]()
+    room = _MOST_GROWTH * len(guard)
 
     def expanded(node: ast.expr) -> str:
+        nonlocal room
         if isinstance(node, ast.NamedExpr):
             return known.setdefault(node.target.id, expanded(node.value))
         text = _text_of(node, lines)
-        for inner in ast.walk(node) if ":=" in text else ():
+        for inner in ast.walk(node) if ":=" in text and len(text) < _LONGEST_TERM else ():
             if (
                 isinstance(inner, ast.NamedExpr)
                 and (named := f"({_text_of(inner, lines)})") in text
             ):
                 expanded(inner)
                 text = text.replace(named, inner.target.id)
-        parts = (known.get(name, "") for name in _TEMPORARY.findall(text))
-        if sum(map(len, parts)) > _LONGEST_TERM:
-            raise ValueError("the term is too long")
+        room -= sum(len(known.get(name, "")) for name in _TEMPORARY.findall(text))
+        if room < 0:
+            raise ValueError("the guard grows too long")
         return _TEMPORARY.sub(lambda name: known.get(name[0], name[0]), text)
 
     match _parsed(guard):
@@ -102,9 +111,11 @@ def _without_temporaries(guard: str) -> list[str]:
 
 @functools.lru_cache(maxsize=64)
 def printed_terms(guard: str) -> list[str]:
-    """Of a guard in any printed form. None, if it checks nothing or its print was cut."""
+    """Of a guard in any printed form. Empty if it checks nothing, or its print was cut."""
     try:
-        return [term for term in _without_temporaries(guard) if term != "True"]
+        with warnings.catch_warnings(action="ignore"):
+            terms = [part for term in _without_temporaries(guard) for part in parts_of(term)]
+        return [term for term in terms if term != "True"]
     except _UNPARSABLE:
         return []
 
@@ -112,6 +123,10 @@ def printed_terms(guard: str) -> list[str]:
 def names_in(guard: str) -> list[str]:
     """Of variables, keys and attributes."""
     return _NAME.findall(guard)
+
+
+def compared_strings(guard: str) -> list[str]:
+    return _COMPARED_STRING.findall(guard)
 
 
 def _cause(text: str) -> str | None:
@@ -156,10 +171,12 @@ def _literal(node: ast.expr) -> str | None:
         return None
 
 
+@functools.lru_cache(maxsize=256)
 def printed_failure(text: str, *, raised: bool = False) -> Failure:
     """A log shows what a term wanted, and never what it found."""
     try:
-        (term,) = terms_of(text)
+        with warnings.catch_warnings(action="ignore"):
+            (term,) = terms_of(text)
         return failure_by_error(term) if raised else failure_of(term, _literal)
     except _UNPARSABLE:
         return Failure(text, None)

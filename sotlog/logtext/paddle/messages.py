@@ -16,8 +16,9 @@ _SIR = (
     r"(?:  (?:inputs|params|outputs|statements):.*+\n)*+(?:    \w++ *+\|\|.*+\n)*+)"
 )
 _BYTECODE = (
-    r"(?:[ \d>:L-]{10,}+[A-Z][A-Z_].*+\n\n?+|Disassembly of <code.*+\n|ExceptionTable:\n"
-    r"|  L?\d+ to L?\d+ -> .*+\n)*+"
+    r"(?:[ \d]{2,}+(?:>>[ \d]++|-1 |(?:-- ++)?+L\d++: ++|-- ++)?+(?<=[ \d>:L-]{10})"
+    r"[A-Z]{2}.*+\n\n?+"
+    r"|Disassembly of <code.*+\n|ExceptionTable:\n|  L?\d+ to L?\d+ -> .*+\n)*+"
 )
 _REASON = r'(?:File ".*caused by\n    )*+.*+\n'
 _TRACEBACKS = (
@@ -25,7 +26,7 @@ _TRACEBACKS = (
     r"(?:(?:paddle\.jit\.|\w+(?:Error|Exception)\b).*+\n(?:    .*+\n|<class .*+\n)*+)?+"
     r"(?:\n++(?:During handling of|The above exception was) .*+\n\n?+)?+)*+"
 )
-_UNTIL_NEXT = r"(?:[^\[\n]++|\[(?!EXECUTOR RUN\]|eval_frame_callback\]))*+\n?+"
+_UNTIL_NEXT = r"(?:[^\[\n]++|\[(?!EXECUTOR RUN\] Start |eval_frame_callback\] ))*+\n?+"
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,7 @@ KINDS = (
     Kind("hit", 2, _CACHE + "Cache hit, Guard is", _LINE + _GUARD),
     Kind("ran", 2, r"\[FallbackWrapper\] start run SIR: ?\n ", _SIR),
     Kind("", 3, _CALLBACK + "OriginCode: ", has_listing=True),
-    Kind("new_code", 3, _CALLBACK + "NewCode", r"(?P<same> \(same)?.*+\n", has_listing=True),
+    Kind("new_code", 3, _CALLBACK + "NewCode", r"(?:: |(?P<same> \(same)).*+\n", has_listing=True),
     Kind("step", 3, r"\[Translate (?=\w++(?: \d++)?\]:? \(line )", r"(?P<text>.{1,60}+).*+\n"),
     Kind("missed", 2, _CACHE + "(?:Cache miss, )?Guard is", _LINE + _GUARD),
     Kind("missed_at", 2, _CACHE + "missed at ", r"(?P<term>.*+)\n"),
@@ -81,14 +82,14 @@ KINDS = (
     Kind("", 1, r"  frame\.f_(?:loc|glob)als\['"),
     Kind("dynamic", 1, "  -> Tensor ", r"(?P<tensor>.*) with dynamic axes \[(?P<axes>[\d, ]*)\]\n"),
     Kind("", 3, r"(?:call (?:paddle\.|numpy\.|symbolic )api| {9}inputs) : "),
-    Kind("", 3, r"\[(?:Resumed Function|Generator)\] ", has_listing=True),
+    Kind("", 3, r"\[(?:Resumed Function\] |Generator\] Create generator)", has_listing=True),
     Kind("", 3, r"\[(?:(?:BreakGraph|FasterGuard|call AST)\] |Executor\] code options)"),
     Kind("", 3, r"(?:Need guard value for|get_py_value from|Fallback) SymbolicVariable"),
     Kind("", 2, r"\[Cost Model\] "),
     Kind("", 4, r"\[Opcode Pass\]: ", has_listing=True),
     # A variable, which may be a layer.
     Kind("", 4, _CALLBACK, _LINE + r"(?: ++\(\w++\): .*+\n| *+\)\n)*+"),
-    Kind("", 4, r"\[CompileCache\] "),
+    Kind("", 4, r"\[CompileCache\] run sir"),
     Kind("", 4, r"<paddle\.jit\.dy2static\.\w+\.RunnableProgram object"),
     # These two lack a newline.
     Kind("", 4, r"\{'default': \[(?:\]\}\{'|'VariableBase')", _UNTIL_NEXT),

@@ -2,6 +2,7 @@
 
 import base64
 import collections
+import itertools
 import re
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
@@ -45,12 +46,16 @@ def compile_count(line: str) -> tuple[Code, int] | None:
     return (Code(found[1], found[2], int(found[3])), int(found[4])) if found else None
 
 
-def reasons_in(block: str) -> Iterator[tuple[int, str, str]]:
-    """Of a match of `REASONS`: each message with its line, from 0, and its class."""
-    offset, native_type = 1, block.partition(" ")[0]
-    for message in _REASON.findall(block):
-        yield offset, native_type, message
-        offset += message.count("\n") + 1
+def reasons_in(block: str) -> list[tuple[int, str, str]] | None:
+    """Of a match of `REASONS`: each message with its line, from 0, and its class.
+
+    None if some are missing.
+    """
+    native_type, _, count = block.partition("):")[0].partition(" (")
+    messages = _REASON.findall(block)
+    offsets = itertools.accumulate((text.count("\n") + 1 for text in messages), initial=1)
+    found = list(zip(offsets, itertools.repeat(native_type), messages))
+    return found if str(len(found)) == count else None
 
 
 def decoded(line: str) -> str:

@@ -10,7 +10,7 @@ from sotlog.importing.scanning.rows import Spot
 from sotlog.importing.scanning.stream import Stream
 from sotlog.logtext.paddle import breaks
 from sotlog.logtext.paddle.breaks import Reason
-from sotlog.logtext.paddle.codes import Code, code_in
+from sotlog.logtext.paddle.codes import Code, code_in, parent_of
 from sotlog.logtext.paddle.guards import readable
 from sotlog.logtext.paddle.messages import is_whole_sir, step_in
 
@@ -45,6 +45,7 @@ class Compiles:
         # Where all guards missed. SOT may still refuse to translate.
         self._missed_at: Spot | None = None
         self._axes_of: Code | None = None
+        self._break_lines: dict[Code | None, int | None] = {}
         self.dropped: set[Code] = set()
         # At level 2, only a continuation shows that a frame with no graph was split.
         self._maybe_split: dict[Code | None, tuple[Spot, int]] = {}
@@ -53,7 +54,7 @@ class Compiles:
         if self._open or self._missed_at:
             self.close(at)
         code, self._graphs.in_first_run = code_in(printed), None
-        if self._maybe_split and code and (parent := code.parent):
+        if self._maybe_split and (parent := parent_of(code)):
             self._decide(parent, "compiled")
         self._cache.look_up(code)
 
@@ -84,12 +85,12 @@ class Compiles:
     def branch(self, at: Spot) -> None:
         """In a callee it raises an error, which a message of its own reports."""
         if not (current := self._current()).is_in_callee:
-            current.graph_break = at, current.stop((), _BRANCH, None) | {"trigger": "if"}
+            self._break(at, current.stop((), _BRANCH, None), "if")
 
     def broke(self, at: Spot, message: str) -> None:
         calls, root = breaks.unwrapped(message)
-        current, reason = self._current(), breaks.break_reason(root)
-        current.graph_break = at, current.stop(calls, reason, reason.text) | {"trigger": "call"}
+        reason = breaks.break_reason(root)
+        self._break(at, self._current().stop(calls, reason, reason.text), "call")
 
     def gave_up(self, at: Spot, printed: str, traceback: str) -> None:
         current, errors = self._current(), breaks.errors_in(traceback)
@@ -158,14 +159,16 @@ class Compiles:
         for spot, inline in current.inlines:
             if inline:
                 self._events.add("inline", spot, **inline, compile_id=current.compile_id)
-        if stop := current.fallback or current.graph_break:
+        # At the log's end, a break that led to nothing yet may be cut, or become a fallback.
+        is_settled = at or current.graph or status
+        if is_settled and (stop := current.fallback or current.graph_break):
             kind = "fallback" if current.fallback else "graph_break"
             self._events.add(kind, stop[0], **stop[1], compile_id=current.compile_id)
         if current.graph and not current.fallback:
             if ran == current.graph[1]:
                 status = "compiled"
                 self._add_subgraph(current, *current.graph)
-            elif at or status == "skipped":
+            elif (at and not ran) or status == "skipped":
                 self._add_rejected_graph(current, *current.graph)
         if current.compile_id is None:
             return
@@ -179,6 +182,11 @@ class Compiles:
         for code in list(self._maybe_split):
             self._decide(code, "skipped")
 
+    def _break(self, at: Spot, columns: Columns, trigger: str) -> None:
+        current = self._current()
+        current.graph_break = at, columns | {"trigger": trigger}
+        self._break_lines[current.code] = current.line
+
     def _current(self) -> _Translation:
         if self._missed_at:
             self._begin(self._missed_at, is_first=False)
@@ -190,7 +198,8 @@ class Compiles:
         self._decide(code, "skipped")
         self._events.add_compile(at, code, compile_id)
         version = self._cache.add_version(at, compile_id, is_first=is_first)
-        self._open = _Translation(self._stream.run, code, version=version)
+        resumes_at = self._break_lines.get(parent) if (parent := parent_of(code)) else None
+        self._open = _Translation(self._stream.run, code, resumes_at, version=version)
         self._missed_at = None
 
     def _decide(self, code: Code | None, status: str) -> None:

@@ -1,5 +1,7 @@
 """The compiler events of one stream, stamped with their call where the log marks calls."""
 
+import re
+
 from sotlog.importing.scanning.rows import LogSite, Spot
 from sotlog.importing.scanning.stream import Stream
 from sotlog.logtext.paddle.codes import Code
@@ -8,6 +10,11 @@ FRAMEWORK = "paddle"
 REPORT = LogSite(FRAMEWORK, "report")
 # A log that has shown no report after so many events is taken to have none.
 _LONGEST_FIRST_CALL = 20_000
+
+
+def ends_in_cut_number(record: re.Match[str]) -> bool:
+    """Paddle prints more after every count and name, so one that ends the log may lack digits."""
+    return record.end() == len(record.string) and record.string[-2].isdigit()
 
 
 class Events:

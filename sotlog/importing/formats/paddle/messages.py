@@ -1,12 +1,14 @@
 """Stores SOT's messages, and hands those that tell something to whoever follows them."""
 
+import functools
+import itertools
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from sotlog.importing.formats.paddle.cache import Cache
 from sotlog.importing.formats.paddle.compiles import Compiles
-from sotlog.importing.formats.paddle.events import FRAMEWORK
+from sotlog.importing.formats.paddle.events import FRAMEWORK, ends_in_cut_number
 from sotlog.importing.scanning.rows import LogSite, Spot
 from sotlog.importing.scanning.stream import Stream
 from sotlog.logtext.paddle import guards, messages
@@ -15,6 +17,11 @@ from sotlog.recording.masking import is_secret_name, masker
 _SITES = {level: LogSite(FRAMEWORK, "sot", "debug", level) for level in range(1, 6)}
 _SHOWN_FROM = {2: ("compile", "subgraph", "fallback", "recompile"), 3: ("graph_break",)}
 _REMEMBERED_CHARACTERS = 8 << 20
+_BEFORE_FRAME = re.compile(rf"\n(?={re.escape(messages.FRAME_START)})")
+# Several times quicker than calling the class.
+_spot = functools.partial(tuple.__new__, Spot)
+
+_Action = tuple[Callable[..., None], tuple[str | None, ...]]
 
 
 class _Passage(NamedTuple):
@@ -22,10 +29,9 @@ class _Passage(NamedTuple):
 
     sites: list[LogSite]
     texts: list[str]
-    # Of each message, and then of the end, in lines.
-    offsets: list[int]
-    # Each has the number of messages up to its own.
-    actions: list[tuple[int, Callable[..., None], tuple[str | None, ...]]]
+    # In lines.
+    lengths: list[int]
+    actions: list[_Action | None]
 
 
 class Messages:
@@ -36,35 +42,49 @@ class Messages:
         self.verbosity = 0
 
     def read(self, record: re.Match[str], at: Spot) -> None:
-        spot_of, log, base = self._stream.spot, self._stream.process.log, 0
-        first, *others = record[0].split("\n" + messages.FRAME_START)
-        texts = [first, *(messages.FRAME_START + other for other in others)]
-        for index, text in enumerate(texts):
-            text += "\n" if index < len(others) else ""
-            sites, lines, offsets, actions = self._passages.get(text) or self._parse(text)
-            done = 0
-            for count, action, parts in actions:
-                for done in range(done, count):
-                    log(sites[done], lines[done], at := spot_of(base + offsets[done]))
-                done = count
-                action(at, *parts)
-            for done in range(done, len(lines)):
-                log(sites[done], lines[done], spot_of(base + offsets[done]))
-            base += offsets[-1]
+        """The events of a record follow its rows in `logs`."""
+        sites: list[LogSite] = []
+        texts: list[str] = []
+        lengths: list[int] = []
+        actions: list[_Action | None] = []
+        for text in _BEFORE_FRAME.split(record[0].removesuffix("\n")):
+            passage = self._passages.get(text) or self._parse(text)
+            sites += passage.sites
+            texts += passage.texts
+            lengths += passage.lengths
+            actions += passage.actions
+        if ends_in_cut_number(record):
+            actions[-1] = None
+        numbers, times = self._lines(at, list(itertools.accumulate(lengths[:-1], initial=0)))
+        self._stream.process.logs(sites, texts, at.log_file, numbers, times)
+        spots = map(_spot, zip(itertools.repeat(at.log_file), numbers, times))
+        for action, spot in zip(actions, spots, strict=True):
+            if action:
+                action[0](spot, *action[1])
+
+    def _lines(self, at: Spot, offsets: list[int]) -> tuple[Sequence[int], Sequence[int | None]]:
+        """The number and time of each. Without a prefix, they follow from the first."""
+        last = self._stream.spot(offsets[-1])
+        if last == (at.log_file, at.log_line + offsets[-1], None) and at.time_ns is None:
+            return [at.log_line + offset for offset in offsets], [None] * len(offsets)
+        _, numbers, times = zip(*map(self._stream.spot, offsets), strict=True)
+        return numbers, times
 
     def _parse(self, text: str) -> _Passage:
-        passage, previous = _Passage([], [], [0], []), ""
-        for name, verbosity, printed, parts in messages.split(text):
+        passage, latest_step = _Passage([], [], [], []), None
+        for name, verbosity, printed, parts in messages.split(text + "\n"):
             passage.sites.append(_SITES[verbosity])
             passage.texts.append(printed.rstrip())
-            passage.offsets.append(passage.offsets[-1] + printed.count("\n"))
-            if name:
-                if name == previous == "step":  # Only the latest instruction matters.
-                    passage.actions.pop()
-                action = getattr(self._compiles, name, None) or getattr(self._cache, name)
-                passage.actions.append((len(passage.texts), action, parts))
-                previous = name
-                self._note(verbosity)
+            passage.lengths.append(printed.count("\n"))
+            if not name:
+                passage.actions.append(None)
+                continue
+            if name == "step" and latest_step is not None:  # Only the latest instruction matters.
+                passage.actions[latest_step] = None
+            latest_step = len(passage.actions) if name == "step" else None
+            action = getattr(self._compiles, name, None) or getattr(self._cache, name)
+            passage.actions.append((action, parts))
+            self._note(verbosity)
             if name in ("hit", "missed", "guarded") and parts[0]:
                 _learn_from_guard(parts[0])
         for name in filter(is_secret_name, messages.names_on_stack(text)):
@@ -82,9 +102,18 @@ class Messages:
             self.verbosity = level
 
 
+@functools.lru_cache(maxsize=64)
 def _learn_from_guard(guard: str) -> None:
     """The cache's print of a guard has a value far from its name, where no pattern finds it."""
-    if any(map(is_secret_name, set(guards.names_in(guard)))):
-        for term in guards.printed_terms(guard):
-            failure = guards.printed_failure(term)
-            masker.concealed(failure.subject or "", failure.expected)
+    if not _names_a_secret(guard):
+        return
+    terms = guards.printed_terms(guard)
+    for failure in map(guards.printed_failure, filter(_names_a_secret, terms)):
+        masker.concealed(failure.subject or "", failure.expected)
+    # In a guard that was cut, any string may be the one.
+    for value in () if terms else guards.compared_strings(guard):
+        masker.learn(value)
+
+
+def _names_a_secret(text: str) -> bool:
+    return any(map(is_secret_name, set(guards.names_in(text))))

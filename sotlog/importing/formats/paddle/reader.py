@@ -19,6 +19,7 @@ _MESSAGES_AT_ONCE = 200
 _REPORTS, _PRINTS = "Paddle's reports", "Paddle's IR prints"
 # A progress bar, or a print without a newline, leaves the next message in the middle of a line.
 _GLUED = r"[^\[\n].{0,500}(?=\[(?:eval_frame_callback|FallbackWrapper)\] start )"
+_BEGINS_WITH_OP = r"(?=\{\n    (?:\([^\n)]*+\) = |\^kw:))"
 _HIT_RATE = r"(?:All tensor count: \d+, hit count: |Only one subgraph is generated)"
 
 
@@ -62,8 +63,8 @@ class PaddleReader(Reader):
         _report(r"-{16} PaddleSOT graph info", reports.TOTALS_IN_2_6, "totals"),
         _report("<sot>", r"(<sot>\S*+).*+\n\n?", "serialized"),
         _report(
-            r"CompileCountInfo \(",
-            rf"{reports.TITLE}\n(?:{reports.COUNT}){{0,10000}}+",
+            r"(?:CompileCountInfo \(|    [\w$@<>]++ \([^\n)]++\): \d)",
+            rf"(?:{reports.TITLE}\n)?(?:{reports.COUNT}){{0,10000}}+",
             "compile_counts",
         ),
         _report(reports.REASON_CLASS, reports.REASONS, "reasons"),
@@ -75,7 +76,7 @@ class PaddleReader(Reader):
             rf"({prints.HEADING})({prints.PROGRAM})?",
             "programs.headed",
         ),
-        _rule(_PRINTS, r"\{\n    (?:\([^\n)]*+\) = |\^kw:)", prints.PROGRAM, "programs.bare"),
+        _rule(_PRINTS, r"\{\n", _BEGINS_WITH_OP + prints.PROGRAM, "programs.bare"),
         _rule(
             "Paddle's translator",
             prints.TRANSLATOR_START,

@@ -7,14 +7,14 @@ from collections.abc import Callable
 
 import orjson
 
-from sotlog.importing.formats.paddle.events import REPORT, Events
+from sotlog.importing.formats.paddle.events import REPORT, Events, ends_in_cut_number
 from sotlog.importing.formats.paddle.simulation import Simulation
 from sotlog.importing.formats.paddle.subgraphs import Subgraphs
 from sotlog.importing.scanning.rows import Spot
 from sotlog.importing.scanning.rules import PassedOver
-from sotlog.importing.scanning.stream import Stream
+from sotlog.importing.scanning.stream import CONSOLE, Stream
 from sotlog.logtext.paddle import breaks, reports
-from sotlog.logtext.paddle.codes import Code
+from sotlog.logtext.paddle.codes import Code, parent_of
 from sotlog.recording.masking import masker
 
 _REPEAT = PassedOver("subgraphs that an earlier report printed")
@@ -49,6 +49,11 @@ def _serialized(line: str) -> tuple[str, list[Execution], list[tuple[str, str]]]
     return line if masker.mask(text, is_code=True) == text else text, executions, errors
 
 
+def _check_whole(record: re.Match[str]) -> None:
+    if ends_in_cut_number(record):
+        raise ValueError("the report was cut")
+
+
 class Reports:
     def __init__(
         self, stream: Stream, events: Events, graphs: Subgraphs, end_compile: Callable[[Spot], None]
@@ -56,6 +61,7 @@ class Reports:
         self._stream, self._events, self._graphs = stream, events, graphs
         self._end_compile = end_compile
         self._compiles: dict[Code, tuple[Spot, int]] = {}
+        self._counts_have_begun = False
         self._errors = collections.Counter[tuple[str, str]]()
         self._error_spots: dict[str, Spot] = {}
 
@@ -64,12 +70,14 @@ class Reports:
         self._stream.log_lines(REPORT, record[0])
 
     def totals(self, record: re.Match[str], at: Spot) -> None:
+        _check_whole(record)
         count, op_num = int(record[1]), int(record[2])
         self._end_compile(at)
         self._graphs.call_ended(count, op_num)
         self._stream.process.log(REPORT, record[0].rstrip(), at, _totals(count, op_num))
 
     def details(self, record: re.Match[str], at: Spot) -> PassedOver | None:
+        _check_whole(record)
         self._stream.run.reports.add("subgraph")
         heading, name, op_num, program = record.groups()
         if self._graphs.reported(name, int(op_num), program, at):
@@ -93,8 +101,13 @@ class Reports:
             self._add_error(name, message, at)
 
     def compile_counts(self, record: re.Match[str], at: Spot) -> None:
+        self._counts_have_begun |= record[0].startswith("CompileCountInfo")
+        if not self._counts_have_begun:
+            self._stream.log_lines(CONSOLE, record[0])
+            return
         self.text(record, at)
-        for offset, line in enumerate(record[0].split("\n")):
+        lines = record[0].removesuffix("\n").split("\n")
+        for offset, line in enumerate(lines[:-1] if ends_in_cut_number(record) else lines):
             if counted := reports.compile_count(line + "\n"):
                 code, count = counted
                 count += self._compiles.get(code, (at, 0))[1]
@@ -102,7 +115,13 @@ class Reports:
 
     def reasons(self, record: re.Match[str], at: Spot) -> None:
         self.text(record, at)
-        for offset, name, message in reports.reasons_in(record[0]):
+        # A blank line ends the report, so the last line of a log may be cut.
+        reasons = reports.reasons_in(record[0]) if record.end() < len(record.string) else None
+        if reasons is None:
+            self._stream.run.warn(
+                "a list of break reasons is incomplete, and is only in `logs`", at
+            )
+        for offset, name, message in reasons or ():
             self._add_error(name, message, self._stream.spot(offset))
 
     def finish(self, verbosity: int, dropped: set[Code]) -> None:
@@ -131,10 +150,10 @@ class Reports:
 
         `dropped` has the frames whose fallback is stored already.
         """
-        split = {code.parent for code in self._compiles}
+        split = set(map(parent_of, self._compiles))
         for calls, reason, message in reports.real_breaks(self._errors):
             at, simulation = self._error_spots[message], Simulation(self._stream.run, None)
-            with_loop = calls[0].parent if calls else None
+            with_loop = parent_of(calls[0]) if calls else None
             if with_loop in dropped:
                 continue
             if with_loop in self._compiles and with_loop not in split:

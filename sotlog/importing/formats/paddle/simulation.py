@@ -48,9 +48,15 @@ class Simulation:
     run: ImportedRun
     # The frame being compiled. An excerpt may not show it.
     code: Code | None
+    # For a continuation, the line of the break before it.
+    resumes_at: int | None = None
     inlines: list[tuple[Spot, Columns]] = field(default_factory=list)
     is_in_callee: bool = False
     _frames: list[Frame] = field(default_factory=list)
+
+    @property
+    def line(self) -> int | None:
+        return self._frames[0].line if self._frames else None
 
     def enter(self, code: Code, at: Spot) -> None:
         if not self._frames and code != self.code:
@@ -85,6 +91,9 @@ class Simulation:
         if self._frames and self.is_in_callee == (len(self._frames) > 1):
             frame = self._frames[-1]
             frame.line = step.line
+            # A continuation prints the line of the `def` until a new line begins.
+            if not self.is_in_callee and step.line == frame.code.line:
+                frame.line = self.resumes_at or step.line
             if step.executor == "InlineGen" and frame.inline:  # Resuming a generator is no call.
                 frame.inline.clear()
 
