@@ -57,3 +57,8 @@ def fingerprint(ops: list[Op], dialect: Dialect) -> str:
             lines.append(describe(op))
     outputs = sorted(describe(op) for op in ops if op.op in dialect.output_ops)
     return hashlib.sha256("\n".join([*lines, *outputs]).encode()).hexdigest()[:16]
+
+
+def summary(ops: list[Op], dialect: Dialect) -> dict[str, object]:
+    """The columns of the table `fingerprints`."""
+    return {"fingerprint": fingerprint(ops, dialect), "op_num": sum(map(dialect.is_counted, ops))}

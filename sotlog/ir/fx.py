@@ -1,5 +1,6 @@
 """Parses torch's FX graphs, which are printed as Python modules."""
 
+import functools
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -18,10 +19,12 @@ _PARAMETER = re.compile(rf"(\w+){_TYPE}(?: = [^,]+)?\s*(?:,|$)")
 # A joint graph receives two lists, and declares their items.
 _DECLARATION = re.compile(r'(\w+): "([^"]*)"(?:;|$|  #)')
 _ASSIGNMENT = re.compile(rf"(\w+){_TYPE} = (.*)")
+# Nearly every line: one typed assignment without strings, and then the values that it frees.
+_USUAL = re.compile(r"""(\w++): "([^"]*+)" = ([^;"']++)(?:;  (?:\w++ = )++None)?""")
 _STATEMENT = re.compile(rf"(?:[^\"';]++|{_STRING})+")
-_WITHOUT_OP = re.compile(r"#|pass$|[\w, ]+ = fx_pytree\.tree_flatten_spec\(")
+_WITHOUT_OP = re.compile(r"pass$|[\w, ]+ = fx_pytree\.tree_flatten_spec\(")
 _RELEASE = re.compile(r"(?:\w+ = )+None")
-_TOKEN = re.compile(rf"{_STRING}|(?<![\w.])[A-Za-z_]\w*+(?! = )")
+_TOKEN = re.compile(rf"({_STRING}|(?<![\w.])[A-Za-z_]\w*+(?! = ))")
 _TENSOR = re.compile(r"(\w+)\[([^\]]*)\]")
 _DIMENSION = re.compile(r"(?:[^,(]++|\((?:[^()]++|\((?:[^()]++|\([^()]*\))*\))*\))+")
 # In these a `$` stands for an operand.
@@ -66,7 +69,7 @@ def _module_tree(text: str) -> _Module:
     root = _Module()
     open_modules = [(0, root)]
     for line in text.split("\n"):
-        found = _CLASS.match(line)
+        found = "class " in line and _CLASS.match(line)
         if not found:
             open_modules[-1][1].lines.append(line.strip())
         elif indent := len(found[1]):
@@ -89,25 +92,24 @@ def _logical_lines(lines: list[str]) -> Iterator[str]:
         yield line
 
 
-def _typed(op: Op, annotation: str | None) -> Op:
+@functools.lru_cache(maxsize=4096)
+def _type_columns(
+    annotation: str | None,
+) -> tuple[tuple[str, ...], tuple[str | None, ...], str | None]:
     """Symbols are named after variables, so the type has `?` and `symbolic_shape` has them."""
     if not annotation:
-        return op
+        return (), (), None
     tensor = _TENSOR.match(annotation)
     if not tensor:
         kind, _, value = annotation.removesuffix(")").partition("(")
-        return op._replace(
-            result_types=(kind,), result_shapes=(None,), symbolic_shape=value or None
-        )
+        return (kind,), (None,), value or None
     sizes = [size.strip() for size in _DIMENSION.findall(tensor[2])]
     shape = f"[{', '.join(size if size.isdecimal() else '-1' for size in sizes)}]"
-    return op._replace(
-        result_types=(tensor[1] + shape.replace("-1", "?"),),
-        result_shapes=(shape,),
-        symbolic_shape=f"[{tensor[2]}]" if "-1" in shape else None,
-    )
+    symbolic = f"[{tensor[2]}]" if "-1" in shape else None
+    return (tensor[1] + shape.replace("-1", "?"),), (shape,), symbolic
 
 
+@functools.lru_cache(maxsize=4096)
 def _operation(template: str) -> tuple[str | None, str]:
     """The name and attributes of an expression whose operands are `$`."""
     if call := _CALL.fullmatch(template):
@@ -130,70 +132,85 @@ class _Scope:
 
     def __init__(self, ops: list[Op], module: _Module, blank: Op, prefix: str) -> None:
         self._ops, self._module, self._blank, self._prefix = ops, module, blank, prefix
+        self._place: tuple[str | None, int | None] = None, None
         self._values: dict[str, str] = {}
         self._bodies: dict[str, str] = {}
 
     def read(self) -> None:
         for line in _logical_lines(self._module.lines):
-            if place := _PLACE.match(line):
-                self._blank = self._blank._replace(file=place[1], line=int(place[2]))
-            elif line.startswith("# No stacktrace"):
-                self._blank = self._blank._replace(file=None, line=None)
+            if line[0] == "#":
+                if place := _PLACE.match(line):
+                    self._place = place[1], int(place[2])
+                elif line.startswith("# No stacktrace"):
+                    self._place = None, None
             elif line.startswith("def "):
                 parameters = line[line.find("(") + 1 : line.rfind(")")]
                 self._add_inputs(_PARAMETER.findall(parameters)[1:])
-            elif _DECLARATION.match(line):
-                self._add_inputs(_DECLARATION.findall(line))
             elif line.startswith("return "):
                 # Outputs stand one by one, because their order follows the order of variables.
-                output = self._blank._replace(op="output", file=None, line=None)
-                self._ops += [output._replace(operands=(value,)) for value in self._split(line)[1]]
-            elif not _WITHOUT_OP.match(line) and not self._statement(line):
-                self._ops.append(self._blank._replace(attributes=line))
+                _, depth, parent, *_ = self._blank
+                self._ops += [
+                    Op("output", depth, parent, (value,), region=self._blank.region)
+                    for value in self._split(line)[1]
+                ]
+            elif usual := _USUAL.fullmatch(line):
+                self._take(line, usual[1], usual[2], usual[3])
+            elif _DECLARATION.match(line):
+                self._add_inputs(_DECLARATION.findall(line))
+            elif not _WITHOUT_OP.match(line):
+                self._statement(line)
 
     def _add_inputs(self, declared: list[tuple[str, str]]) -> None:
         for name, annotation in declared:
-            self._add(self._blank._replace(op="placeholder"), name, annotation)
+            self._add("placeholder", (), "", name, annotation)
 
     def _split(self, expression: str) -> tuple[str, tuple[str, ...]]:
-        operands = []
+        parts, operands = _TOKEN.split(expression), []
+        for index in range(1, len(parts), 2):
+            if value := self._values.get(parts[index]):
+                operands.append(value)
+                parts[index] = "$"
+        return "".join(parts), tuple(operands)
 
-        def take(token: re.Match[str]) -> str:
-            if token[0] not in self._values:
-                return token[0]
-            operands.append(self._values[token[0]])
-            return "$"
-
-        return _TOKEN.sub(take, expression), tuple(operands)
-
-    def _statement(self, line: str) -> bool:
+    def _statement(self, line: str) -> None:
         """`x += y` and `x[i] = y` are followed by the assignment that names their result."""
         parts = [part.strip() for part in _STATEMENT.findall(line)]
         parts = [part for part in parts if not _RELEASE.fullmatch(part)]
-        if not parts:
-            return True
-        assignment = _ASSIGNMENT.fullmatch(parts[-1])
-        if not assignment:
-            return False
-        name, annotation, expression = assignment.groups()
-        template, operands = self._split(parts[0] if len(parts) > 1 else expression)
-        if template == "$":
+        if parts and (assignment := _ASSIGNMENT.fullmatch(parts[-1])):
+            name, annotation, expression = assignment.groups()
+            self._take(line, name, annotation, parts[0] if len(parts) > 1 else expression)
+        elif parts:
+            self._add_unknown(line)
+
+    def _take(self, line: str, name: str, annotation: str | None, expression: str) -> None:
+        template, operands = self._split(expression)
+        if template == "$" and operands:
             self._values[name] = operands[0]
-            return True
+            return
         op, attributes = _operation(template)
-        if op == "get_attr" and attributes[5:] in self._module.children:
+        if op is None:
+            self._add_unknown(line)
+        elif op == "get_attr" and attributes[5:] in self._module.children:
             self._values[name], self._bodies[name] = name, attributes[5:]
-        elif op:
+        elif self._bodies:
             bodies = [self._bodies[value] for value in operands if value in self._bodies]
             operands = tuple(value for value in operands if value not in self._bodies)
-            made = self._blank._replace(op=op, operands=operands, attributes=attributes)
-            self._add(made, name, annotation)
+            self._add(op, operands, attributes, name, annotation)
             self._read_bodies(bodies)
-        return op is not None
+        else:
+            self._add(op, operands, attributes, name, annotation)
 
-    def _add(self, op: Op, name: str, annotation: str | None) -> None:
-        self._values[name] = self._prefix + name
-        self._ops.append(_typed(op._replace(results=(self._prefix + name,)), annotation))
+    def _add(
+        self, op: str, operands: tuple[str, ...], attributes: str, name: str, annotation: str | None
+    ) -> None:
+        self._values[name] = result = self._prefix + name
+        blank, (types, shapes, symbolic) = self._blank, _type_columns(annotation)
+        wiring = op, blank.depth, blank.parent, operands, (result,), types, shapes
+        self._ops.append(Op._make((*wiring, attributes, symbolic, blank.region, (), *self._place)))
+
+    def _add_unknown(self, line: str) -> None:
+        file, number = self._place
+        self._ops.append(self._blank._replace(attributes=line, file=file, line=number))
 
     def _read_bodies(self, names: list[str]) -> None:
         parent = len(self._ops) - 1
@@ -208,8 +225,13 @@ def parse(text: str) -> list[Op]:
     return ops
 
 
+@functools.lru_cache(maxsize=4096)
+def _essential(attributes: str) -> str:
+    return _INCIDENTAL.sub("", attributes)
+
+
 def essential_attributes(op: Op) -> str:
-    return "" if op.op == "get_attr" else _INCIDENTAL.sub("", op.attributes)
+    return "" if not op.attributes or op.op == "get_attr" else _essential(op.attributes)
 
 
 def shown_attributes(op: Op) -> str:

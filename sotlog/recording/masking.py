@@ -65,13 +65,12 @@ _RECOGNISABLE_HINTS = (
 # Ordinary text is full of these, so a search of much text takes more of their surroundings.
 _COMMON_HINTS = {"://": r"://[^/\s]+@", "key=": "[?&]key=", "sk-": r"\bsk-"}
 _ANY_HINT = re.compile("|".join((r"\\", *_NAME_HINTS, *_RECOGNISABLE_HINTS)).lower().encode())
-# For RE2, which finds any of many words in one pass. A word's letters may be parted, as in api_key.
-_NAME_END = r"[\d_-]*(?:[^\w-]|$)"
+# For RE2, which finds any of many words in one pass. Words may be parted, as in api_key.
+_PARTING = r"[\W\d_]*"
 _SUSPICIOUS_NAME = "|".join(
     (
-        "password|secret",
-        rf"(?:token|auth|pwd|(?:{'|'.join(sorted(_ACCOUNT_WORDS))})[\W\d_]*pass){_NAME_END}",
-        *(r"[\W\d_]?".join(ending) for ending in _SECRET_ENDINGS),
+        rf"(?:token|auth|pwd|(?:{'|'.join(sorted(_ACCOUNT_WORDS))}){_PARTING}pass)[\d_-]*(?:[^\w-]|$)",
+        *(re.sub(r"(?<=.)(?=key)|(?<=pass)", lambda _: _PARTING, end) for end in _SECRET_ENDINGS),
         r"--[\w-]*key\b",
     )
 )
@@ -188,11 +187,11 @@ class Masker:
         return self._values
 
     def suspicious(self) -> str:
-        """An RE2 pattern that is found in every text that masking would change."""
+        """An RE2 pattern, found in the UTF-8 bytes of each text that masking would change."""
         self._learn_environment()
         hints = (hint for hint in _RECOGNISABLE_HINTS if hint not in _COMMON_HINTS)
-        # RE2 refuses a backslash before white space.
-        words = (re.sub(r"[!-/:-@\[-`{-~]", r"\\\g<0>", word) for word in (*self._values, *hints))
+        encoded = (word.encode() for word in (*self._values, *hints))
+        words = ("".join(f"\\x{byte:02x}" for byte in word) for word in encoded)
         return "|".join((f"(?i:{_SUSPICIOUS_NAME})", *words, *_COMMON_HINTS.values()))
 
     def learn_named(self, variables: Mapping[str, object]) -> None:

@@ -1,14 +1,15 @@
 """The tables that are worked out from IR text: `ops` and `fingerprints`."""
 
-import contextlib
 import json
 import os
 from pathlib import Path
 
 from sotlog.core import schema
-from sotlog.ir.derived import TABLES, derived_rows
+from sotlog.ir.dialects import DIALECTS, summary
 from sotlog.journal.filesystem import sync
 from sotlog.storage.engine import Connection, literal, parquet_file, struct_of, write_parquet
+
+_TABLES = ("ops", "fingerprints")
 
 
 def derive(connection: Connection, segment: Path, scratch: Path) -> int:
@@ -20,14 +21,15 @@ def derive(connection: Connection, segment: Path, scratch: Path) -> int:
         f"SELECT run_id, run, hash, dialect, text FROM {parquet_file(prints)} WHERE text > ''"
     )
     count = 0
-    with contextlib.ExitStack() as stack:
-        files = {name: stack.enter_context((scratch / name).open("w")) for name in TABLES}
-        for run_id, run, text_hash, dialect, text in texts.iter_rows():
-            found = derived_rows({"run_id": run_id, "run": run, "hash": text_hash}, dialect, text)
-            for name, rows in found.items():
-                files[name].writelines(json.dumps(row) + "\n" for row in rows)
-            count += len(found.get("ops", ()))
-    for name in TABLES:
+    with (scratch / "ops").open("w") as op_file, (scratch / "fingerprints").open("w") as hash_file:
+        for run_id, run, text_hash, dialect_name, text in texts.iter_rows():
+            if dialect := DIALECTS.get(dialect_name):
+                ops, key = dialect.parse(text), {"run_id": run_id, "run": run, "hash": text_hash}
+                print(json.dumps(key | summary(ops, dialect)), file=hash_file)
+                for position, op in enumerate(ops):
+                    print(json.dumps({**key, "position": position, **op._asdict()}), file=op_file)
+                count += len(ops)
+    for name in _TABLES:
         _write(connection, scratch / name, segment / f"{name}.parquet")
     return count
 

@@ -34,7 +34,7 @@ def _check_depth(value: Any, at: Spot) -> None:
     raise _too_deep(at)
 
 
-def _parsed_with_care(text: str, at: Spot) -> Any:
+def _parsed_with_care(text: str | bytes, at: Spot) -> Any:
     try:
         value = json.loads(text)
     except RecursionError:
@@ -43,7 +43,7 @@ def _parsed_with_care(text: str, at: Spot) -> Any:
     return plain(value)
 
 
-def parsed(text: str, at: Spot) -> Any:
+def parsed(text: str | bytes, at: Spot) -> Any:
     """For taking a few values from. Raises ValueError if it is not JSON."""
     try:
         return orjson.loads(text)

@@ -11,6 +11,9 @@ from sotlog.importing.scanning.rows import ImportedRun, Spot
 if TYPE_CHECKING:
     from sotlog.importing.scanning.stream import Stream
 
+# What a reader raises for a record that is not as its format should be.
+MALFORMED = (ValueError, LookupError, TypeError, AttributeError, ArithmeticError)
+
 
 class PassedOver(NamedTuple):
     """A record leaves no row, because others say the same."""
@@ -31,7 +34,7 @@ class Rule:
     # records must bound their number, since a match is held until its end has been seen.
     pattern: str
     # A method of the reader. It stores the record's text, or says why not. If it raises
-    # ValueError, LookupError, TypeError or AttributeError, the lines are kept as plain text.
+    # one of MALFORMED, the lines are kept as plain text.
     read: Callable[[Any, re.Match[str], Spot], PassedOver | None]
 
     @functools.cached_property
@@ -39,10 +42,19 @@ class Rule:
         return re.compile(self.pattern).match
 
 
+class Loop(NamedTuple):
+    """In place of a rule, for a format that fills whole files and cannot afford a match each."""
+
+    start: str
+    # A method of the reader, given a text, a position and a horizon. It takes the records that
+    # end before the horizon, calls `Stream.advance` for each, and returns where it stopped.
+    take: Callable[[Any, str, int, int], int]
+
+
 class Reader:
     """Reads one format in one stream. It is made when the first of its records turns up."""
 
-    RULES: ClassVar[Sequence[Rule]]
+    RULES: ClassVar[Sequence[Rule | Loop]]
     # A pattern without groups for telltale text that only ever begins a line. It shows prefixes.
     LANDMARK: ClassVar[str]
 

@@ -7,16 +7,15 @@ from collections.abc import Iterable, Sequence
 
 from sotlog.core.errors import SotlogError
 from sotlog.importing.limits import LONGEST_RECORD
-from sotlog.importing.scanning.account import Outcome
+from sotlog.importing.scanning.account import Entry, Outcome
 from sotlog.importing.scanning.rows import ImportedRun, LogSite, Process, Spot
-from sotlog.importing.scanning.rules import Reader, Rule
+from sotlog.importing.scanning.rules import MALFORMED, Loop, Reader
 from sotlog.importing.text.blocks import Block
 
 CONSOLE = LogSite("console")
 PLAIN_TEXT = "other text"
 # What a pattern may look at beyond its match.
 _LOOKAHEAD = 16 << 10
-_MALFORMED = (ValueError, LookupError, TypeError, AttributeError, ArithmeticError)
 
 
 class Grammar:
@@ -37,6 +36,7 @@ class Stream:
         self.run, self.log_file, self.rank = run, log_file, rank
         self._grammar = grammar
         self._readers: dict[type[Reader], Reader] = {}
+        self._entries: dict[tuple[Outcome, str], Entry] = {}
         self._text = ""
         self._numbers: Sequence[int] = ()
         self._times: Sequence[int | None] | None = None
@@ -57,9 +57,8 @@ class Stream:
     def spot(self, offset: int) -> Spot:
         """Of the line so many below the current record's first."""
         index = self._index + offset
-        return Spot(
-            self.log_file, self._numbers[index], self._times[index] if self._times else None
-        )
+        time_ns = self._times[index] if self._times else None
+        return Spot(self.log_file, self._numbers[index], time_ns)
 
     def numbers_of(self, records: Iterable[str]) -> list[int]:
         """The line of each part of the current record. The parts lack their last newline."""
@@ -80,6 +79,20 @@ class Stream:
             times = times and itertools.compress(times, is_text)
         if lines:
             (process or self.process).logs(site, lines, self.log_file, numbers, times)
+
+    def keep(self, text: str, outcome: Outcome, what: str) -> None:
+        """Store the next lines as plain text, and go past them."""
+        self.log_lines(CONSOLE, text)
+        self.advance(outcome, what, text.count("\n"))
+
+    def advance(self, outcome: Outcome, what: str, lines: int) -> None:
+        """Go past so many lines, and account for them."""
+        entry = self._entries.get((outcome, what))
+        if entry is None:
+            entry = self.run.account.entry(self.log_file, outcome, what, self._numbers[self._index])
+            self._entries[outcome, what] = entry
+        entry.count += lines
+        self._index += lines
 
     def feed(self, block: Block) -> None:
         held, new = self._numbers, block.numbers
@@ -103,24 +116,12 @@ class Stream:
 
     def _scan(self, horizon: int) -> None:
         """Take the records that end before `horizon`. More of the others may come."""
-        text, position, grammar = self._text, 0, self._grammar
-        size = len(text)
-        while position < min(horizon, size):
-            start, record = grammar.start.match(text, position), None
-            if start:
-                kind, rule = grammar.rules[start.lastindex - 1]  # type: ignore[operator]
-                record = rule.match(text, position)
-            if record and (end := record.end()) > position:
-                if end >= horizon:
-                    break
-                lines = text.count("\n", position, end)
-                self._read(kind, rule, record, lines)
-            else:
-                following = grammar.next_start.search(text, position)
-                end = following.start() + 1 if following else size
-                lines = text.count("\n", position, end)
-                self._keep(text[position:end], Outcome.READ, PLAIN_TEXT, lines)
-            position, self._index = end, self._index + lines
+        text, position = self._text, 0
+        while position < horizon and position < len(text):
+            end = self._take(text, position, horizon)
+            if end == position:
+                break
+            position = end
         self._text, self._numbers = text[position:], self._numbers[self._index :]
         self._times, self._index = self._times and self._times[self._index :], 0
         if len(self._text) > LONGEST_RECORD:
@@ -131,21 +132,24 @@ class Stream:
         # A long record is not matched anew for each block.
         self._enough = min(2 * len(self._text), LONGEST_RECORD) + _LOOKAHEAD
 
-    def _read(self, kind: type[Reader], rule: Rule, record: re.Match[str], lines: int) -> None:
-        try:
-            passed_over = rule.read(self.reader(kind), record, self.spot(0))
-        except _MALFORMED:
-            self._keep(record[0], Outcome.UNREADABLE, rule.what, lines)
-        else:
-            if passed_over:
-                self._count(Outcome.PASSED_OVER, passed_over.what, lines)
-            else:
-                self._count(Outcome.READ, rule.what, lines)
-
-    def _keep(self, text: str, outcome: Outcome, what: str, lines: int) -> None:
-        self.log_lines(CONSOLE, text)
-        self._count(outcome, what, lines)
-
-    def _count(self, outcome: Outcome, what: str, lines: int) -> None:
-        entry = self.run.account.entry(self.log_file, outcome, what, self._numbers[self._index])
-        entry.count += lines
+    def _take(self, text: str, position: int, horizon: int) -> int:
+        """Returns where the next record begins, which is `position` if this one must wait."""
+        if start := self._grammar.start.match(text, position):
+            kind, rule = self._grammar.rules[start.lastindex - 1]  # type: ignore[operator]
+            if isinstance(rule, Loop):
+                return rule.take(self.reader(kind), text, position, horizon)
+            if (record := rule.match(text, position)) and (end := record.end()) > position:
+                if end >= horizon:
+                    return position
+                try:
+                    passed_over = rule.read(self.reader(kind), record, self.spot(0))
+                except MALFORMED:
+                    self.keep(record[0], Outcome.UNREADABLE, rule.what)
+                    return end
+                outcome = Outcome.PASSED_OVER if passed_over else Outcome.READ
+                self.advance(outcome, (passed_over or rule).what, text.count("\n", position, end))
+                return end
+        following = self._grammar.next_start.search(text, position)
+        end = following.start() + 1 if following else len(text)
+        self.keep(text[position:end], Outcome.READ, PLAIN_TEXT)
+        return end

@@ -56,8 +56,11 @@ class Cleaner:
 
     @staticmethod
     def _without_noise(text: str) -> str:
+        text = without_escapes(text)
         # Files that were joined have a BOM each.
-        return without_escapes(text).replace("\0", "").replace("\n\ufeff", "\n")
+        for noise, rest in (("\0", ""), ("\n\ufeff", "\n")):
+            text = text.replace(noise, rest) if noise[-1] in text else text
+        return text
 
     def _unwrapped(self, blocks: Iterator[Block]) -> Iterator[Block]:
         held: dict[tuple[str, ...], tuple[int, Line]] = {}

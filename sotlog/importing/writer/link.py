@@ -18,8 +18,17 @@ from sotlog.recording.masking import masker
 _WAITING_MESSAGES = 24
 
 
+class Packed(NamedTuple):
+    """A `Batch`, as the writer holds it until enough have come."""
+
+    number: int
+    rank: int | None
+    pid: int | None
+    data: bytes
+
+
 class Rows(NamedTuple):
-    batches: list[Batch]
+    batches: list[Packed]
     # Values that the logs have shown to be secrets.
     secrets: list[str]
 
@@ -30,6 +39,10 @@ class Ending(NamedTuple):
     command: str
     reports: list[str]
     account: list[dict[str, Any]]
+
+
+def _pickled(value: object) -> bytes:
+    return pickle.dumps(value, pickle.HIGHEST_PROTOCOL)
 
 
 class Writer:
@@ -51,7 +64,8 @@ class Writer:
         if self._has_failed:
             self._outcome()
         if batches:
-            self._put(Rows(batches, masker.known_values))
+            packed = [Packed(b.number, b.rank, b.pid, _pickled(b)) for b in batches]
+            self._put(Rows(packed, masker.known_values))
         for batch in batches:
             self.rows_sent += len(batch.logs.seq) + sum(map(len, batch.events.values()))
 
@@ -71,7 +85,7 @@ class Writer:
         self._process.stdout.close()
 
     def _put(self, message: object) -> None:
-        self._messages.put(pickle.dumps(message, pickle.HIGHEST_PROTOCOL))
+        self._messages.put(_pickled(message))
 
     def _pass_on(self) -> None:
         assert self._process.stdin

@@ -1,5 +1,6 @@
 """The writer's side of the link."""
 
+import gc
 import os
 import pickle
 import signal
@@ -24,8 +25,7 @@ def _write(messages: IO[bytes]) -> dict[str, int] | str:
             while not isinstance(message := pickle.load(messages), Ending):
                 for secret in message.secrets:
                     masker.learn(secret)
-                for batch in message.batches:
-                    segments.add(batch)
+                segments.add(message.batches)
             return segments.finish(message)
     except SotlogError as error:
         return str(error)
@@ -34,6 +34,7 @@ def _write(messages: IO[bytes]) -> dict[str, int] | str:
 
 
 def main() -> None:
+    gc.set_threshold(200_000)  # Rows are many, and make no cycles.
     # Whatever ends the import closes the pipe, and that is the one way to stop.
     for ending in (signal.SIGINT, signal.SIGTERM):
         signal.signal(ending, signal.SIG_IGN)

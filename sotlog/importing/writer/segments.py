@@ -3,6 +3,7 @@
 import collections
 import json
 import os
+import pickle
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -12,15 +13,15 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from sotlog.core import layout, schema
-from sotlog.core.errors import SotlogError
 from sotlog.core.layout import Manifest
-from sotlog.importing.limits import DEEPEST_NESTING
-from sotlog.importing.scanning.rows import Batch
-from sotlog.importing.writer.columns import TYPES, masked, masked_logs, masked_rows, typed_rows
-from sotlog.importing.writer.link import Ending
-from sotlog.ir.derived import derived_rows
-from sotlog.recording.values import digest
+from sotlog.importing.scanning.rows import Batch, LogColumns
+from sotlog.importing.writer.columns import TYPES, Arrays, of_logs, of_rows
+from sotlog.importing.writer.link import Ending, Packed
+from sotlog.importing.writer.prints import Prints
+from sotlog.importing.writer.secrets import mask
 
+# Making columns has a fixed cost for each table, so small batches wait for more.
+_CONVERTED_BYTES = 512 << 10
 _SEGMENT_BYTES = 24 << 20
 _HELD_BYTES = 48 << 20
 _TIME = pa.timestamp("us", "UTC")
@@ -37,35 +38,51 @@ class _Held:
     pid: int | None = None
     name: str | None = None
     segments: int = 0
-    size: int = 0
+    waiting: list[bytes] = field(default_factory=list)
+    waiting_size: int = 0
     tables: dict[str, list[pa.Table]] = field(default_factory=dict)
+    tables_size: int = 0
 
-    def add(self, table: str, arrays: dict[str, pa.Array]) -> None:
+    @property
+    def size(self) -> int:
+        return self.waiting_size + self.tables_size
+
+    def add(self, table: str, arrays: Arrays) -> None:
         rows = pa.table(arrays)
         self.tables.setdefault(table, []).append(rows)
-        self.size += rows.get_total_buffer_size()
+        self.tables_size += rows.get_total_buffer_size()
+
+    def take_waiting(self) -> tuple[LogColumns, dict[str, list[dict[str, Any]]]]:
+        logs = LogColumns.empty()
+        events: dict[str, list[dict[str, Any]]] = collections.defaultdict(list)
+        for data in self.waiting:
+            batch: Batch = pickle.loads(data)
+            for values, more in zip(logs, batch.logs, strict=True):
+                values.extend(more)  # type: ignore[attr-defined]
+            for kind, rows in batch.events.items():
+                events[schema.kinds()[kind].name] += rows
+        self.waiting, self.waiting_size = [], 0
+        return logs, events
 
 
 class Segments:
     def __init__(self, folder: Path, manifest: Manifest) -> None:
         self._folder, self._manifest = folder, manifest
         self._held: dict[int, _Held] = collections.defaultdict(_Held)
-        self._stored_texts: set[str] = set()
+        self._prints = Prints()
         self._rows: collections.Counter[str] = collections.Counter()
 
-    def add(self, batch: Batch) -> None:
-        held = self._held[batch.number]
-        if held.name is None:
-            held.rank, held.pid = batch.rank, batch.pid
-        if batch.logs.seq:
-            held.add("logs", masked_logs(batch.logs, schema.table("logs").stored_columns))
-        for kind, rows in batch.events.items():
-            table = schema.kinds()[kind]
-            if kind == "ir":
-                self._add_prints(held, rows)
-            held.add(table.name, masked_rows(rows, table.stored_columns))
-        if held.size > _SEGMENT_BYTES:
-            self._write(held)
+    def add(self, batches: list[Packed]) -> None:
+        for batch in batches:
+            held = self._held[batch.number]
+            if held.name is None:
+                held.rank, held.pid = batch.rank, batch.pid
+            held.waiting.append(batch.data)
+            held.waiting_size += len(batch.data)
+            if held.waiting_size > _CONVERTED_BYTES:
+                self._convert(held)
+            if held.size > _SEGMENT_BYTES:
+                self._write(held)
         while sum(held.size for held in self._held.values()) > _HELD_BYTES:
             self._write(max(self._held.values(), key=lambda held: held.size))
 
@@ -73,38 +90,26 @@ class Segments:
         *others, last = self._held.values()
         for held in others:
             self._write(held)
-        last.add("imports", masked_rows(ending.account, schema.table("imports").stored_columns))
+        last.add("imports", of_rows("imports", ending.account))
         self._write(last, {"command": ending.command, "reports": ending.reports})
         return dict(self._rows)
 
-    def _add_prints(self, held: _Held, rows: list[dict[str, Any]]) -> None:
-        """Gives each its hash, drops the texts that are stored, and derives from the others."""
-        column = next(c for c in schema.table("ir").fields if c.name == "text")
-        texts = masked(column, pa.array([row["text"].rstrip() for row in rows], pa.string()))
-        derived: dict[str, list[dict[str, Any]]] = {"ops": [], "fingerprints": []}
-        for row, text in zip(rows, texts.to_pylist(), strict=True):
-            row["hash"], row["text"] = digest(text), None
-            if row["hash"] in self._stored_texts:
-                continue
-            self._stored_texts.add(row["hash"])
-            row["text"] = text
-            try:
-                found = derived_rows({"hash": row["hash"]}, row["dialect"], text)
-                is_too_deep = any(op["depth"] > DEEPEST_NESTING for op in found.get("ops", ()))
-            except RecursionError:
-                is_too_deep = True
-            if is_too_deep:
-                raise SotlogError(
-                    f"the IR at line {row['log_line']} of {row['log_file']} is nested deeper "
-                    f"than the limit of {DEEPEST_NESTING} levels."
-                )
-            for name, more in found.items():
-                derived[name] += more
-        for name, found_rows in derived.items():
-            if found_rows:
-                held.add(name, typed_rows(found_rows, schema.table(name).stored_columns))
+    def _convert(self, held: _Held) -> None:
+        logs, events = held.take_waiting()
+        tables = {table: of_rows(table, rows) for table, rows in events.items()}
+        if logs.seq:
+            own, shared, positions = of_logs(logs)
+            mask([*tables.items(), ("logs", own), ("logs", shared)])
+            tables["logs"] = own | {name: values.take(positions) for name, values in shared.items()}
+        else:
+            mask(list(tables.items()))
+        if "ir" in tables:
+            tables |= self._prints.derive(events["ir"], tables["ir"])
+        for table, arrays in tables.items():
+            held.add(table, arrays)
 
     def _write(self, held: _Held, imported: dict[str, Any] | None = None) -> None:
+        self._convert(held)
         if not held.tables:
             return
         held.name = held.name or layout.new_process_name(held.rank, held.pid or 0)
@@ -133,7 +138,7 @@ class Segments:
             "end": {"status": "imported"},
         }
         (folder / layout.SUMMARY).write_text(json.dumps(summary) + "\n")
-        held.tables, held.size, held.segments = {}, 0, held.segments + 1
+        held.tables, held.tables_size, held.segments = {}, 0, held.segments + 1
 
 
 def _write_table(

@@ -1,5 +1,6 @@
 """Reads Dynamo's guards: the tree of a compile, and those that failed before a recompile."""
 
+import functools
 import json
 import re
 from collections.abc import Container, Iterable
@@ -72,10 +73,15 @@ def readable(source: str) -> str:
     return _STACK_SLOT.sub("<result before the break>", text)
 
 
+@functools.lru_cache(maxsize=1024)
+def _place(comment: str) -> tuple[str | None, int | None]:
+    found = _PLACE.search("# " + comment)
+    return (found[1], int(found[2])) if found else (None, None)
+
+
 def _guard(text: str) -> Guard:
     expression, _, comment = text.partition("  # ")
-    place = _PLACE.search("# " + comment)
-    return Guard(expression.rstrip(), place and place[1], place and int(place[2]))
+    return Guard(expression.rstrip(), *_place(comment))
 
 
 def parse_guards(tree: str) -> list[Guard]:

@@ -5,7 +5,7 @@ import re
 from typing import TYPE_CHECKING, NamedTuple
 
 from sotlog.importing.formats.torch.messages import Messages
-from sotlog.importing.formats.torch.trace import Traced
+from sotlog.importing.formats.torch.trace import LARGEST_PID, Traced
 from sotlog.importing.scanning.rows import LogSite, Process, Spot
 from sotlog.importing.scanning.rules import Reader, Rule
 from sotlog.importing.text.prefixes import time_ns_of
@@ -30,7 +30,6 @@ _OLD_START = r"\[\d{4}-[\d-]+ [\d:,]+\] (?:\[[\d/_]+\] )?torch\."
 _LEVELS = {"V": "debug", "D": "debug", "I": "info", "W": "warning", "E": "error", "C": "critical"}
 # Two messages of one line of torch's may share a millisecond.
 _OPENINGS = ("TRACED GRAPH", "Recompiling function ", "Graph break in ", "Graph break (")
-_LARGEST_PID = 1 << 22
 
 
 def _message(header: str) -> str:
@@ -42,9 +41,18 @@ def _site(level: str, artifact: str | None, file: str | None, line: str | None) 
     return LogSite("torch", artifact, _LEVELS.get(level), None, file, int(line) if line else None)
 
 
-def _glog_time(time: str) -> int | None:
-    record = glog.parse_header(f"I{time} 0 x:0] ")
-    return round(record.time.timestamp() * 1e6) * 1000 if record and record.time else None
+@functools.lru_cache(maxsize=64)
+def _second_ns(second: str) -> int | None:
+    time = glog.local_time(second)
+    return int(time.timestamp()) * 10**9 if time else None
+
+
+def _time_ns(time: str) -> int | None:
+    if "-" in time:
+        return time_ns_of(time)
+    second, _, microseconds = time.partition(".")
+    whole = _second_ns(second)
+    return whole and whole + int(microseconds) * 1000
 
 
 class _Open(NamedTuple):
@@ -82,8 +90,7 @@ class TextReader(Reader):
         header, fields = record["header"], record.groupdict()
         text = f"\n{record[0][:-1]}".replace(f"\n{header} ", "\n").replace(f"\n{header}", "\n")[1:]
         printer = self._printer(fields)
-        time = fields["time"]
-        at = at._replace(time_ns=time_ns_of(time) if "-" in time else _glog_time(time))
+        at = at._replace(time_ns=_time_ns(fields["time"]))
         site = _site(fields["level"], fields["artifact"], fields.get("file"), fields.get("line"))
         printer.process.log(site, text.strip("\n").rstrip(), at)
         earlier = printer.open
@@ -100,7 +107,7 @@ class TextReader(Reader):
                 printer.messages.finish()
 
     def _printer(self, fields: dict[str, str]) -> _Printer:
-        pid = int(fields["pid"]) if int(fields.get("pid") or 0) in range(1, _LARGEST_PID) else None
+        pid = int(fields["pid"]) if int(fields.get("pid") or 0) in range(1, LARGEST_PID) else None
         rank = int(fields["rank"]) if fields["rank"] else self.stream.rank
         key = fields["pid"] if pid else fields["rank"]
         if key not in self._printers:

@@ -3,26 +3,26 @@
 import functools
 import hashlib
 import re
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from sotlog.importing.formats.json_values import parsed, parsed_whole
-from sotlog.importing.formats.torch.compiles import Compile, Compiles
-from sotlog.importing.formats.torch.metrics import Settings, end_of
-from sotlog.importing.scanning.rows import ImportedRun, Process, Spot
-from sotlog.importing.scanning.rules import PassedOver, Reader, Rule
-from sotlog.logtext.torch import guards, records
-from sotlog.logtext.torch.breaks import Frame, parse_break
+from sotlog.importing.formats.torch.records import Trace
+from sotlog.importing.scanning.account import Outcome
+from sotlog.importing.scanning.rules import MALFORMED, Loop, Reader
+from sotlog.logtext.torch.records import REDUNDANT
 
 if TYPE_CHECKING:
     from sotlog.importing.scanning.stream import Stream
 
-_START = r'V\d{4} [\d:.]{8,15} +\d+ [^\]\n]{1,500}\] \{"'
-# An editor may have taken the tab from a blank line of the payload.
-_RECORD = r"V\d{4} [\d:.]+ +(\d+) [^\]\n]+\] (.*)\n((?:\n*\t.*\n)*+)"
+_START = r'V\d{4} [\d:.]{8,15} +(\d{1,20}) [^\]\n]{1,500}\] (?=\{")'
 _FIRST_RECORD = re.compile(f"^{_START}", re.MULTILINE)
+_HEAD = re.compile(_START + r'(?=\{"(?:artifact": \{"name": ")?([^"\n]*))')
+# An editor may have taken the tab from a blank line of the payload.
+_PAYLOAD_END = re.compile(r"\n(?!\t|\n++\t)")
+_CHECKSUM = ', "has_payload": "'
+_CHECKSUM_AT = -len(f'{_CHECKSUM}{"0" * 32}"}}')
 # The oldest traces have a thread's id where the pid is.
-_LARGEST_PID = 1 << 22
-_REPEATS = PassedOver("trace records that repeat others")
+LARGEST_PID = 1 << 22
+_RECORDS, _REPEATS = "trace records", "trace records that repeat others"
 _BAD_CHECKSUM = "a payload does not match its checksum, so it may be cut or edited"
 _PILED_UP = "several traces have one rank, so they may be of different jobs, and are added up"
 
@@ -39,116 +39,13 @@ class Traced:
         self.ranks: set[int | None] = set()
 
 
-_is_redundant = functools.lru_cache(maxsize=1024)(records.REDUNDANT.fullmatch)
+@functools.lru_cache(maxsize=1024)
+def _is_redundant(name: str) -> bool:
+    return name != "str" and REDUNDANT.fullmatch(name) is not None
 
 
-class _Trace:
-    """Of one process."""
-
-    def __init__(self, run: ImportedRun, process: Process) -> None:
-        self.process, self.compiles = process, Compiles(run, process)
-        self._run, self._phases, self._settings = run, records.Phases(), Settings()
-        self._interned: dict[int, str] = {}
-        # The headers have neither year nor zone, so this is the time of the latest timer.
-        self.time_ns: int | None = None
-
-    def take(self, header: str, payload: str, at: Spot) -> PassedOver | None:
-        metadata = parsed(header, at)
-        if "has_payload" in metadata and metadata["has_payload"] != _md5(payload):
-            self._run.warn(_BAD_CHECKSUM, at)
-        name, body = records.name_and_body(metadata)
-        if name == "str":
-            self._interned[body[1]] = str(body[0])
-            return None
-        if _is_redundant(name):
-            return _REPEATS
-        if "rank" in metadata:
-            self.process.rank = abs(int(metadata["rank"])) % _LARGEST_PID
-        timer = parsed(payload, at) if name == "chromium_event" else None
-        if timer:
-            self.time_ns = int(timer["ts"]) * 1000
-        at = Spot(at.log_file, at.log_line, self.time_ns)
-        compile = self._compile_of(metadata, name, timer, at)
-        if timer:
-            if phase := self._phases.feed(timer):
-                own = compile and compile.compile_id
-                name, parent, duration_ms = phase
-                self.process.event(
-                    "phase", at, name=name, parent=parent, duration_ms=duration_ms, compile_id=own
-                )
-        elif "compilation_metrics" in name:
-            for key, value in self._settings.new_in(body):
-                self.process.event("setting", at, key=key, value=value)
-            if not compile or compile.has_ended:
-                return _REPEATS
-            self.compiles.end(compile, end_of(compile, body, at))
-        elif name in records.STAGES:
-            self.compiles.add_print(compile, at, *records.stage_of(name, payload), payload)
-        elif lookup := records.CACHE_LOOKUP.fullmatch(name):
-            self.compiles.add_lookup(
-                compile, at, records.cache_lookup(lookup[1], lookup[2], payload)
-            )
-        elif not compile or compile.has_ended or not self._add(compile, name, body, payload, at):
-            extra = parsed_whole(header, at) | {"payload": payload or None}
-            self.process.event("unknown", at, name=f"torch.{name}", extra=extra)
-        return None
-
-    def _compile_of(self, metadata: Any, name: str, timer: Any, at: Spot) -> Compile | None:
-        native_id = records.compile_id_of(metadata)
-        compile = self.compiles.by_id.get(native_id)
-        if native_id is None or "frame_id" not in metadata or metadata["frame_id"] is None:
-            return None
-        if timer:
-            begins = timer["name"] == "dynamo" and timer["ph"] == "B"
-            if begins and compile and not compile.has_ended:
-                self.compiles.end(compile, None)
-        else:
-            # An older trace has no timers, and an excerpt may begin anywhere.
-            begins = compile.has_ended and name in _FIRST if compile else name in _DYNAMOS_OWN
-        if begins:
-            compile = self.compiles.begin(native_id, at)
-        if compile:
-            compile.catch_up(metadata.get("attempt") or 0)
-        return compile
-
-    def _add(self, compile: Compile, name: str, body: Any, payload: str, at: Spot) -> bool:
-        if name == "dynamo_start":
-            # An older stack ends inside Dynamo.
-            if (start := self._frame(body["stack"])) and "/_dynamo/convert_frame" not in start.file:
-                compile.code.start = start
-        elif name == "recompile_reasons":
-            compile.failures, compile.failures_at = guards.parse_failures(payload), at
-        elif name == "dynamo_graph_break_reason":
-            compile.stop = at, parse_break(payload)
-        elif name == "dynamo_cpp_guards_str":
-            compile.guards = at, guards.parse_guards(payload)
-        elif name == "dynamo_guards":
-            compile.guards = compile.guards or (at, guards.parse_listed_guards(payload))
-        elif symbol := records.symbol_columns(name, body):
-            place = self.compiles.place(self._frame(body.get("user_stack")))
-            compile.symbols.append((at, symbol | {"file": place["file"], "line": place["line"]}))
-        else:
-            return False
-        return True
-
-    def _frame(self, stack: list[dict[str, Any]] | None) -> Frame | None:
-        """The innermost. A forked child's trace lacks the names of the files that it inherits."""
-        file = self._interned.get(stack[-1]["filename"]) if stack else None
-        return (
-            Frame(file, int(stack[-1]["line"]), str(stack[-1]["name"])) if stack and file else None
-        )
-
-
-_FIRST = ("recompile_reasons", "dynamo_start")
-_DYNAMOS_OWN = (
-    *_FIRST,
-    *("dynamo_graph_break_reason", "dynamo_output_graph", "dynamo_cpp_guards_str"),
-    *("dynamo_guards", "compilation_metrics"),
-)
-
-
-def _md5(payload: str) -> str:
-    return hashlib.md5(payload.encode(), usedforsecurity=False).hexdigest()
+def _md5(payload: bytes) -> str:
+    return hashlib.md5(payload, usedforsecurity=False).hexdigest()
 
 
 class TraceReader(Reader):
@@ -156,17 +53,41 @@ class TraceReader(Reader):
 
     def __init__(self, stream: "Stream") -> None:
         super().__init__(stream)
-        self._traces: dict[str, _Trace] = {}
-        self._by_pid: dict[int | None, _Trace] = {}
-        self.run.reports |= {"compile", "subgraph", "graph_break", "fallback", "recompile"}
-        self.run.reports.add("cache_lookup")
+        self._traces: dict[str, Trace] = {}
+        self._by_pid: dict[int | None, Trace] = {}
+        self.run.reports |= {"subgraph", "graph_break", "fallback", "recompile", "cache_lookup"}
 
-    def read(self, record: re.Match[str], at: Spot) -> PassedOver | None:
-        writer, header, payload = record.groups()
-        trace = self._traces.get(writer) or self._trace_of(writer)
-        return trace.take(
-            header, payload and payload.removeprefix("\t").replace("\n\t", "\n")[:-1], at
-        )
+    def take(self, text: str, position: int, horizon: int) -> int:
+        stream, find, find_end = self.stream, text.find, _PAYLOAD_END.search
+        while head := _HEAD.match(text, position):
+            (writer, name), start = head.groups(), head.end()
+            end = header_end = find("\n", start)
+            header = text[start:end].rstrip()
+            if has_payload := header.startswith(_CHECKSUM, _CHECKSUM_AT):
+                end = find_end(text, end).start()  # type: ignore[union-attr]
+            if end + 1 >= horizon:
+                break
+            payload, lines = b"", 1
+            try:
+                if has_payload:
+                    printed = text[header_end:end].encode()
+                    payload, lines = self._payload(header, printed), 1 + printed.count(b"\n")
+                trace, has_news = self._traces.get(writer) or self._trace_of(writer), True
+                if name == "chromium_event":
+                    trace.take_timer(header[:_CHECKSUM_AT] + "}", payload, stream.spot(0))
+                elif _is_redundant(name) and header.endswith("}"):
+                    has_news = False
+                else:
+                    has_news = trace.take(header, payload.decode(), stream.spot(0))
+            except MALFORMED:
+                stream.keep(text[position : end + 1], Outcome.UNREADABLE, _RECORDS)
+            else:
+                if has_news:
+                    stream.advance(Outcome.READ, _RECORDS, lines)
+                else:
+                    stream.advance(Outcome.PASSED_OVER, _REPEATS, lines)
+            position = end + 1
+        return position
 
     def finish(self) -> None:
         traced = self.run.shared(Traced)
@@ -181,11 +102,22 @@ class TraceReader(Reader):
                 traced.ranks.add(trace.process.rank)
                 traced.pids.add(pid)
 
-    def _trace_of(self, writer: str) -> _Trace:
-        pid = int(writer) if int(writer) <= _LARGEST_PID else None
+    def _payload(self, header: str, printed: bytes) -> bytes:
+        """`printed` has a newline and a tab before each line."""
+        checksum = header[-34:-2]
+        # Few payloads have tabs of their own, and deleting all is several times quicker.
+        payload = printed[1:].replace(b"\t", b"")
+        if _md5(payload) != checksum:
+            payload = printed.replace(b"\n\t", b"\n")[1:]
+            if _md5(payload) != checksum:
+                self.run.warn(_BAD_CHECKSUM, self.stream.spot(0))
+        return payload
+
+    def _trace_of(self, writer: str) -> Trace:
+        pid = int(writer) if int(writer) <= LARGEST_PID else None
         if pid not in self._by_pid:
-            self._by_pid[pid] = _Trace(self.run, self.run.new_process(self.stream.rank, pid))
+            self._by_pid[pid] = Trace(self.run, self.run.new_process(self.stream.rank, pid))
         self._traces[writer] = self._by_pid[pid]
         return self._by_pid[pid]
 
-    RULES = (Rule("trace records", _START, _RECORD, read),)
+    RULES = (Loop(_START.replace(r"(\d{1,20})", r"\d{1,20}"), take),)
