@@ -85,6 +85,8 @@ KINDS = (
     Kind("", 3, r"\[(?:Resumed Function\] |Generator\] Create generator)", has_listing=True),
     Kind("", 3, r"\[(?:(?:BreakGraph|FasterGuard|call AST)\] |Executor\] code options)"),
     Kind("", 3, r"(?:Need guard value for|get_py_value from|Fallback) SymbolicVariable"),
+    # A listing is not flushed, so what C++ prints can part it from its heading.
+    Kind("", 3, r"[ \d]{14,}+(?<= 0 )(?:RESUME|[A-Z]++_[A-Z])", _LINE + r"\n?+" + _BYTECODE),
     Kind("", 2, r"\[Cost Model\] "),
     Kind("", 4, r"\[Opcode Pass\]: ", has_listing=True),
     # A variable, which may be a layer.

@@ -68,7 +68,7 @@ AGREED = {
 def run_and_import(project, source, *dumps, **variables):
     with open(project.folder / "job.log", "w") as log:
         subprocess.run(
-            [sys.executable, "-u", project.write(source, "job.py")],
+            [sys.executable, project.write(source, "job.py")],
             cwd=project.folder,
             env=clean_environment(SOTLOG="1", SOTLOG_RUN="live", **variables),
             stdout=log,
@@ -80,12 +80,14 @@ def run_and_import(project, source, *dumps, **variables):
     return sotlog.import_logs(paths, store=project.store, root=str(project.folder), name="log")
 
 
-@pytest.fixture(scope="module")
-def job(tmp_path_factory):
+@pytest.fixture(scope="module", params=["1", ""], ids=["unbuffered", "buffered"])
+def job(tmp_path_factory, request):
     project = Project(tmp_path_factory.mktemp("import"))
     for script in SCRIPTS.glob("*.py"):
         project.write(script.read_text(), script.name)
-    project.result = run_and_import(project, PROGRAM, SOTLOG_COLLECT="ir[passes]", **SWITCHES)
+    project.result = run_and_import(
+        project, PROGRAM, SOTLOG_COLLECT="ir[passes]", PYTHONUNBUFFERED=request.param, **SWITCHES
+    )
     return project
 
 

@@ -121,6 +121,7 @@ class Compiles:
 
     def traced(self, at: Spot, text: str, name: str) -> None:
         self._current().graph = at, name, text
+        self._graphs.traced(name)
 
     def new_code(self, at: Spot, is_same: str | None) -> None:
         if self._open or self._missed_at:
@@ -209,7 +210,6 @@ class Compiles:
     def _add_subgraph(self, current: _Translation, at: Spot, name: str, text: str) -> None:
         place = self._events.place(current.code)
         graph = self._graphs.add(name, at, **place, compile_id=current.compile_id)
-        self._graphs.in_first_run = graph.name
         if is_whole_sir(text):
             self._graphs.add_sir(graph, text, at)
 

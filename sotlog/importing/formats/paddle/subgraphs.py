@@ -41,14 +41,17 @@ class Subgraphs:
 
     def add(self, name: str, at: Spot, **columns: object) -> Subgraph:
         """Its row waits for `op_num`, which only a report gives."""
+        unique = self._next_name(name)
         self._uses[name] += 1
-        unique = name
         if earlier := self._known.get(name):
             self._store(earlier)
             self._run.warn("subgraph names repeat, as if several processes wrote this log", at)
-            unique = f"{name}#{self._uses[name]}"
         self._known[name] = Subgraph(unique, at, self._events.call, columns)
         return self._known[name]
+
+    def traced(self, name: str) -> None:
+        """The message that it runs is not flushed, so the prints of its passes can come first."""
+        self.in_first_run = self._next_name(name)
 
     def add_sir(self, graph: Subgraph, text: str, at: Spot) -> None:
         graph.has_sir = True
@@ -101,6 +104,9 @@ class Subgraphs:
     def finish(self) -> None:
         for graph in self._known.values():
             self._store(graph)
+
+    def _next_name(self, name: str) -> str:
+        return f"{name}#{self._uses[name] + 1}" if self._uses[name] else name
 
     def _store(self, graph: Subgraph) -> None:
         if not graph.is_stored:
