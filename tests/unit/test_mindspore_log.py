@@ -38,7 +38,7 @@ def at(line):
 def break_text(reason, source, *lines):
     stack = "".join(f"In file t.py:{line}\n    {source}\n" for line in lines)
     return (
-        "[graph_break] \nGraph break at: In file mindspore/common/tensor.py:1090\n    inner()\n\n"
+        f"[graph_break] \nGraph break at: In file t.py:{lines[-1]}\n    {source}\n\n"
         f"Reason: {reason}\n\nFrom user code:\n{stack}"
     )
 
@@ -60,10 +60,8 @@ def test_native_and_python_records_are_split_without_loss():
         "[WARNING] ME(64:1397,MainProcess):2026-03-01-10:00:02.760.000 [graph/api.py:168] two\n"
     )
     native, python = split(text)
-    assert native[:3] + native[4:8] == (
-        *("WARNING", "PI", 5584),
-        *("a/graph.cc", 588, "Guard", "one\n[[1. 2.]]"),
-    )
+    assert native[:6] == ("WARNING", "PI", "a/graph.cc", 588, "Guard", 5584)
+    assert native.body == "one\n[[1. 2.]]"
     assert (python.function, python.body) == (None, "two")
     assert native.printed + python.printed == text
     second = int(datetime.datetime(2026, 3, 1, 10, 0, 1).timestamp())
@@ -105,7 +103,8 @@ def test_the_console_threshold():
 )
 def test_breaks(reason, source, category):
     stop = parse_break(break_text(reason, source, 25, 15))
-    assert (*stop, stop.category) == (reason, [("t.py", 25), ("t.py", 15)], source, category)
+    assert stop == (reason, [("t.py", 25), ("t.py", 15)], [source, source], True)
+    assert stop.category == category
 
 
 def test_a_reason_is_the_same_in_every_run():

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from sotlog.journal.format import Site, Stamp
 from sotlog.logtext.mindspore.console import Verbosity
-from sotlog.logtext.mindspore.records import Record
+from sotlog.logtext.mindspore.records import Record, stored_level
 from sotlog.logtext.mindspore.values import without_values
 from sotlog.recording.recorder import Recording
 
@@ -25,8 +25,7 @@ def store(
     recording: Recording, records: Iterable[Record], step: int | None, call: int | None, depth: int
 ) -> None:
     for record in records:
-        level = "debug" if record.verbosity is not None else record.level.lower()
         place = record.file, record.line, record.function
-        site = Site("native", record.module, level, record.verbosity, *place)
+        site = Site("native", record.module, stored_level(record.level), record.verbosity, *place)
         stamp = Stamp(record.time_ns, None, step, call, depth)
         recording.log_at(stamp, site, without_values(record.body).strip())

@@ -1,11 +1,16 @@
 """Reads MindSpore's account of a graph break, and names its kind."""
 
 import re
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from sotlog.logtext.mindspore.values import without_values
 
-_PLACE = re.compile(r"^(?:Graph break at: )?In file (.+):(-?\d+)$", re.MULTILINE)
+_PLACE = re.compile(
+    r"^(?:Graph break at: )?In file (.+):(-?\d{1,9})$(?:\n(?!In file )(.*))?", re.MULTILINE
+)
+_STOPPED_FRAME = re.compile(r"^ *+(.*)\n *+break bci: \d.* line (-?\d{1,9}) at (.*)", re.MULTILINE)
+_BRANCH = re.compile(r"\nif branch prune failed, (?>.* at \[)(.+) : (-?\d{1,9})\]", re.S)
 _REASON = re.compile(r"^Reason: (.*)", re.MULTILINE)
 _ADDRESS = re.compile(r"(?: at )?0x[0-9a-f]{6,}")
 
@@ -33,6 +38,14 @@ _REASONS = {
     "Unsupported data type in graph": ("DataType_Unsupported", "unsupported_code"),
     "Can not create nn.Cell": ("CanNotCreateCell", "unsupported_call"),
 }
+# MindSpore 2.3 printed the name itself, and had a few more.
+_REASONS |= {name: (name, category) for name, category in _REASONS.values()} | {
+    "Unknown Reason": ("ReasonUnknown", "other"),
+    "Infer_Fail": ("Infer_Fail", "unsupported_call"),
+    "Func_ArgType_Unsupported": ("Func_ArgType_Unsupported", "unsupported_call"),
+    "Recurse_Unsupported": ("Recurse_Unsupported", "unsupported_call"),
+    "DataDependsOnGraphOut": ("DataDependsOnGraphOut", "host_read"),
+}
 # MindSpore has one reason for every call that it cannot trace, so the line itself must tell.
 _CALLS = (
     ("host_read", re.compile(r"\.(?:asnumpy|numpy|item|tolist)\(|(?<![\w.])(?:float|int|bool)\(")),
@@ -45,8 +58,14 @@ class Break(NamedTuple):
     reason: str
     # Files and lines, outermost first.
     stack: list[tuple[str, int]]
-    # The text of the innermost line.
-    source_line: str
+    # The text of each of those lines, where it was printed.
+    sources: Sequence[str] = ()
+    # False where frames of the stack may be missing.
+    is_whole: bool = True
+
+    @property
+    def source_line(self) -> str:
+        return self.sources[-1] if self.sources else ""
 
     @property
     def native_type(self) -> str | None:
@@ -69,11 +88,29 @@ class Break(NamedTuple):
 def parse_break(text: str) -> Break | None:
     """From a log record, or from the error that `fullgraph=True` raises."""
     reason = _REASON.search(text)
-    places = list(_PLACE.finditer(text.partition("From user code:")[2] or text))
+    head, _, user_code = text.partition("From user code:")
+    innermost, places = _PLACE.findall(head)[-1:], _PLACE.findall(user_code)
+    # The stack ends with the place that heads the record, unless the text was cut.
+    is_whole = bool(places) and (not innermost or innermost[0][:2] == places[-1][:2])
+    if not is_whole:
+        places += innermost
     if not reason or not places:
         return None
-    source_line = places[-1].string[places[-1].end() :].lstrip().partition("\n")[0]
-    return Break(reason[1].strip(), [(at[1], int(at[2])) for at in places], source_line)
+    stack = [(file, int(line)) for file, line, _ in places]
+    return Break(reason[1].strip(), stack, [source.strip() for *_, source in places], is_whole)
+
+
+def parse_stopped_frames(text: str) -> Break | None:
+    """From a dump of the traced nodes, where each frame ends with how it stopped."""
+    frames = _STOPPED_FRAME.findall(text)
+    stack = [(file.strip(), int(line)) for _, line, file in reversed(frames)]
+    return Break(frames[0][0].strip(), stack) if frames else None
+
+
+def parse_branch(text: str) -> tuple[str, int] | None:
+    """The place of a branch that the tracer could not decide."""
+    found = _BRANCH.match(text)
+    return found and (found[1], int(found[2]))
 
 
 def first_sentence(message: str) -> str:

@@ -26,6 +26,15 @@ class Lookup(NamedTuple):
     time_ns: int
 
 
+def is_about_lookup(record: Record) -> bool:
+    return record.body.startswith((_HIT, *_MISSES))
+
+
+def ends_lookup(record: Record) -> bool:
+    """A miss takes two records: its cause, and what follows from that."""
+    return record.body.startswith((_HIT, "Failed to load the", "Check the consistency"))
+
+
 def parse_lookup(records: Iterable[Record]) -> Lookup | None:
     """From the records of one graph's compile."""
     for record in records:

@@ -7,10 +7,14 @@ from typing import NamedTuple
 from sotlog.logtext.mindspore.breaks import Break, parse_break
 from sotlog.logtext.mindspore.records import Record
 
-_FUNCTION = re.compile(r"""Trace func (start|end): '(.*)' 0x\w+ at "(.*):(-?\d+)\"""")
+_FUNCTION = re.compile(
+    r"""(?:\[\w+\] )?Trace func (start|end): '([^']*+)' 0x\w+ at "(.*):(-?\d{1,9})\""""
+)
+_CODE = re.compile(r'<code object ([^ ]++) at \w++, file "([^"\n]*+)", line (-?\d{1,9})>')
+LOOP_REPORT = "\n===> graph break after loop unrolling"
 _SOURCE = "[trace_source] Trace source: "
-_SAVED = re.compile(r"Save compiled func graph\(.*?\) phase\((.*)\)!", re.S)
-_ERROR = re.compile(r"got an unexpected (?:c\+\+|python) error \[(.*)\]", re.S)
+_SAVED = re.compile(r"Save compiled func graph\((?>(.*?)\) phase\()(.*?)(?:\)!)?\Z", re.S)
+_ERROR = re.compile(r"got an unexpected (?:c\+\+|python) error \[(.*?)\]?\Z", re.S)
 _REFUSED = re.compile(r"func <function (\S+) at \w+> is forbidden to analyze, module is (\w+)")
 _GENERATED_PREFIX = re.compile(r"^(?:\d+[IRB]\.|<compile\[\d+\]>)+")
 
@@ -27,6 +31,30 @@ class CodeName(NamedTuple):
         return _GENERATED_PREFIX.sub("", self.name)
 
 
+def parse_code(text: str) -> CodeName | None:
+    """The first `repr` of a code object."""
+    found = _CODE.search(text)
+    return found and CodeName(found[1], found[2], int(found[3]))
+
+
+def parse_saved(record: Record) -> tuple[str, str] | None:
+    """The name of a graph that has been compiled, and its phase."""
+    found = _SAVED.match(record.body) if record.function == "SaveCompiledGraph" else None
+    return found and (found[1], found[2])
+
+
+def parse_error(record: Record) -> str | None:
+    """Of a compile that bytecode capture gave up for it."""
+    found = _ERROR.match(record.body) if record.level == "ERROR" else None
+    return found and found[1]
+
+
+def parse_trace(record: Record) -> tuple[bool, CodeName] | None:
+    """Whether the tracer enters or leaves, and what."""
+    found = _FUNCTION.match(record.body) if record.function == "TraceRun" else None
+    return found and (found[1] == "start", CodeName(found[2], found[3], int(found[4])))
+
+
 @dataclass
 class Frame:
     code: CodeName
@@ -41,6 +69,8 @@ class Frame:
     broke_at: int | None = None
     # Whether it went to the AST parser in one piece.
     is_parsed: bool = False
+    # Why it was not inlined, where the log says so of each call.
+    verdict: str | None = None
 
 
 @dataclass
@@ -87,10 +117,11 @@ class Reader:
         if record.function == "DoByteCode":
             if self.frame and body.startswith(_SOURCE):
                 self._detail = self._refused = None
-                self.frame.line = max(int(body.rpartition(":")[2]), 0) or self.frame.line
-        elif record.function == "TraceRun" and (found := _FUNCTION.search(body)):
-            if found[1] == "start":
-                self._enter(CodeName(found[2], found[3], int(found[4])), record)
+                line = body.rpartition(":")[2]
+                self.frame.line = (line.isdecimal() and int(line)) or self.frame.line
+        elif traced := parse_trace(record):
+            if traced[0]:
+                self._enter(traced[1], record)
             elif self.frame:
                 self.frame = self.frame.caller
         elif record.function == "CollectFailGuard":
@@ -98,6 +129,12 @@ class Reader:
         elif capture:
             return self._add(capture, record)
         return None
+
+    def begin(self, code: CodeName, time_ns: int) -> Capture:
+        """For a log that may lack the trace. If one follows, its root takes the place of `code`."""
+        self.capture, self.frame = Capture(Frame(code), time_ns, time_ns, None), None
+        self._deepest = [self.capture.root]
+        return self.capture
 
     def end(self, time_ns: int) -> Capture | None:
         """Also for a compile that an exception cut short."""
@@ -146,10 +183,10 @@ class Reader:
         if record.function == "JitCompile" and "generated guard at" in body:
             capture.guards = body.partition("generated guard at")[2].partition("\n")[2]
             return self.end(record.time_ns)
-        if record.level == "ERROR" and (error := _ERROR.match(body)):
-            capture.error = error[1]
+        if error := parse_error(record):
+            capture.error = error
             return self.end(record.time_ns)
-        if record.function == "SaveCompiledGraph" and (saved := _SAVED.match(body)):
+        if saved := parse_saved(record):
             capture.phases.append(saved[1])
         elif record.function == "StopTraceAt" and (stop := parse_break(body)):
             self.stop_at(stop)
@@ -158,7 +195,7 @@ class Reader:
             self._refused = (refused[1], refused[2]) if refused else None
         elif "Eval failed reason: " in body:
             self._detail = body.partition("Eval failed reason: ")[2]
-        elif body.startswith("\n===> graph break after loop unrolling"):
+        elif body.startswith(LOOP_REPORT):
             capture.stopped_in_loop = True
         elif record.level not in ("DEBUG", "INFO"):
             capture.notes.append(record)

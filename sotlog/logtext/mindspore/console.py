@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from sotlog.logtext.mindspore.records import Record
 
-_LEVELS = {"DEBUG": 0, "INFO": 1, "WARNING": 2, "ERROR": 3, "CRITICAL": 4}
+_LEVELS = {"DEBUG": 0, "INFO": 1, "WARNING": 2, "ERROR": 3, "CRITICAL": 4, "EXCEPTION": 4}
 _TOKEN = re.compile(r"\[(graph_break|guard|recompiles|trace_source)\]")
 # These write only under a token of MS_JIT_BYTECODE_LOGS, and do not say so.
 _UNTAGGED = {"CreateOpTrace": "guard", "KeyFinderSkipModule": "graph_break"}

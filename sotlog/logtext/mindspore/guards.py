@@ -4,21 +4,26 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-_ENTRY = re.compile(r"^  guard \[0x\w+\] \d+ \[(.*?) *\]$", re.MULTILINE | re.S)
+_ENTRY_START = re.compile(r"^  guard \[0x\w++\] \d++ \[", re.MULTILINE)
+# An atomic group settles on its first match, which keeps a damaged guard from taking long.
 _EQUALS = re.compile(
-    r"EqGuard\((.*?) == ((?:\{|unknown:|\().*?\(type:[^()]*\))\)(?:, location.*)?", re.S
+    r"EqGuard\((?>(.*?) == (?=\{|unknown:|\())(.*?\(type:[^()]*+\))\)(?:, location.*)?", re.S
 )
-_LOCATION = re.compile(r", location: In file (.+?):(\d+)")
-_TYPE_OR_ID = re.compile(r"(type|id)\((.*)\)==(\S+)(?:, location.*)?", re.S)
-_FAILURE = re.compile(r"Guard check fail: [^\n]*\n(.*?) *\nv\.s\.\n(.*?)(?=\nGuard check|\Z)", re.S)
-_ACTUAL = re.compile(r"([\w.]+)\(0x\w+\): (.*?)(?: == (\{.*\}\(type:[^()]*\)))?\s*", re.S)
+_LOCATION = re.compile(r", location: In file (.{1,500}?):(\d{1,9})")
+_TYPE_OR_ID = re.compile(r"(type|id)\((?>(.*)\)==)(\S+)(?:, location.*)?", re.S)
+_FAILURE = re.compile(
+    r"(?>.*?Guard check fail: [^\n]*+\n)(.*?)\nv\.s\.\n(.*?)(?=\nGuard check|\Z)", re.S
+)
+_ACTUAL = re.compile(
+    r"([\w.]++)\(0x\w++\): (?:(?>(.*?) == (?=\{))(\{.*\}\(type:[^()]*+\))\s*+|.*)", re.S
+)
 
 _GRAD_MODE = re.compile(r"var:\{PyNativeExecutor::.*")
 _SLOT = re.compile(
     r"var:f_(?:localsplus|freevars|cellvars)\[(\d+)\]|(?<![\w.':(])[A-Za-z_]\w*|(?<=\()\w+"
 )
-_COMPARISON = re.compile(r"var:operation COMPARE_OP\(arg:(\d),(.*),(const:.*)\)", re.S)
-_CALL = re.compile(r"var:operation CALL\w*\(arg:\d+,(?:name:\w*,)?([^,]*),?(.*)\)", re.S)
+_COMPARISON = re.compile(r"var:operation COMPARE_OP\(arg:(\d),(?>(.*),(?=const:))(.*)\)", re.S)
+_CALL = re.compile(r"var:operation CALL\w*\(arg:\d+,(?:name:\w*,)?(?=.*\)\Z)([^,]*),?(.*)\)", re.S)
 _SPELLINGS = (
     (re.compile(r"const:\(str\)(.*)", re.S), lambda found: repr(found[1])),
     (re.compile(r"const:<built-in function (\w+)>"), r"\1"),
@@ -29,11 +34,16 @@ _SPELLINGS = (
 _TAG = r"\(type:-?\d+,specialize:\d,recurse:-?\d+\)"
 _STRING = re.compile(rf"\{{strVal_:(.*?)\}}{_TAG}", re.S)
 _SCALAR = re.compile(rf"\{{(int|float|bool)Var_:([^{{}}]*)\}}{_TAG}")
-_TENSOR = re.compile(r"\{data_type_:(\w+)\}.*?\{shape_str:((?:\{shape_\[\d+\]:-?\d+\})*)", re.S)
+_TENSOR = re.compile(
+    r"(?>.*?\{data_type_:(\w+)\}).*?\{shape_str:((?:\{shape_\[\d+\]:-?\d+\})*)", re.S
+)
 _CELL = re.compile(r"\{cell:\{type:([^{}]*)\}\{ptr:(\w+)\}\{training_:(\d)\}\{requires_grad_:(\d)")
 _DTYPE = re.compile(r"\{tensor_type:(\w+)\}")
 _CONTAINER = re.compile(r"\{(dict|list|tuple|set)\w*\[(\d+)\]")
-_ANY_TENSOR = re.compile(rf"\{{tensor:.*?\}}{_TAG}", re.S)
+# The last choice takes the rest of a value that has no end.
+_LEAF = re.compile(
+    rf"{_STRING.pattern}|{_SCALAR.pattern}|\{{tensor:.*?\}}{_TAG}|\{{(?:strVal_|tensor):.*", re.S
+)
 
 
 class Fact(NamedTuple):
@@ -101,13 +111,12 @@ def _shape_and_dtype(tensor: re.Match[str]) -> tuple[str, str]:
 def _leaves(item: str) -> list[str]:
     """The strings, numbers and tensors in a value, in order."""
     leaves = []
-    pattern = f"{_STRING.pattern}|{_SCALAR.pattern}|{_ANY_TENSOR.pattern}"
-    for leaf in re.finditer(pattern, item, re.S):
+    for leaf in _LEAF.finditer(item):
         if leaf[1] is not None:
             leaves.append(repr(leaf[1]))
         elif scalar := _SCALAR.fullmatch(leaf[0]):
             leaves.append(_scalar(scalar))
-        elif tensor := _TENSOR.search(leaf[0]):
+        elif tensor := _TENSOR.match(leaf[0]):
             leaves.append("Tensor(shape={}, dtype={})".format(*_shape_and_dtype(tensor)))
     return leaves
 
@@ -133,7 +142,7 @@ def _facts_of_value(subject: str, item: str) -> Iterator[Fact]:
         yield Fact(subject, "mode" if is_mode else cause, _leaves(item)[0])
     elif dtype_name := _DTYPE.match(item):
         yield Fact(subject, "dtype", dtype_name[1].lower())
-    elif tensor := _TENSOR.search(item):
+    elif tensor := _TENSOR.match(item):
         shape, dtype = _shape_and_dtype(tensor)
         yield Fact(f"{subject}.dtype", "dtype", dtype)
         yield Fact(f"{subject}.shape", "shape", shape)
@@ -156,7 +165,11 @@ def facts_of(guard: str, names: Names) -> list[Fact]:
 def parse_guards(text: str, names: Names) -> dict[Fact, tuple[str, int] | None]:
     """Each with the file and line that needed it, where the log says so."""
     guards: dict[Fact, tuple[str, int] | None] = {}
-    for entry in _ENTRY.findall(text):
+    for piece in _ENTRY_START.split(text)[1:]:
+        entry, end, _ = f"{piece}\n".partition("]\n")
+        if not end:
+            continue
+        entry = entry.rstrip(" ")
         place = _LOCATION.search(entry)
         guards |= dict.fromkeys(facts_of(entry, names), place and (place[1], int(place[2])))
     return guards
@@ -164,7 +177,7 @@ def parse_guards(text: str, names: Names) -> dict[Fact, tuple[str, int] | None]:
 
 def parse_failure(text: str, names: Names) -> Failure | None:
     """The one guard that the log names. It is of any earlier version, near or far."""
-    found = _FAILURE.search(text)
+    found = _FAILURE.match(text)
     if not found:
         return None
     expected, given = facts_of(found[1].strip(), names), _ACTUAL.fullmatch(found[2])
@@ -177,7 +190,7 @@ def parse_failure(text: str, names: Names) -> Failure | None:
     if given[1] in ("float", "str") and subject in actual:
         exact = repr(given[2]) if given[1] == "str" else given[2]
         actual[subject] = actual[subject]._replace(value=exact)
-    elif _STRING.search(given[3]):
+    elif "{strVal_:" in given[3]:
         return Failure(expected[0], None)
     if actual.keys().isdisjoint(fact.subject for fact in expected):
         return Failure(Fact(subject, "object", "", is_shown=False), None)

@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from sotlog.logtext.mindspore.records import Record
 
-_TIMING = re.compile(r"(?:\[MsProfile\] \[\w+\] |\[PROF\])(\S+) costs ([\d.e+-]+) msec")
+TIMING = r"(?:\[MsProfile\] \[\w+\] |\[PROF\])(\S++) costs (\d++(?:\.\d++)?(?:e[+-]\d\d)?) msec"
+_TIMING = re.compile(TIMING)
 
 
 class Timing(NamedTuple):
@@ -15,13 +16,24 @@ class Timing(NamedTuple):
     duration_ms: float
 
 
+def is_timing(record: Record) -> bool:
+    return bool(_TIMING.match(record.body))
+
+
+def is_echo(record: Record, before: Record | None) -> bool:
+    """With info and VLOG both on, the time of a backend pass is logged at each level."""
+    return before is not None and before.level != record.level and before.body == record.body
+
+
 def parse_timings(records: Iterable[Record]) -> list[Timing]:
     """A pass is logged when it ends, so it is the parent of those that it spans."""
     timings: list[Timing] = []
     # The position and the middle of each pass that has no parent yet.
     orphans: list[tuple[int, float]] = []
+    before = None
     for record in records:
-        if found := _TIMING.match(record.body):
+        if (found := _TIMING.match(record.body)) and not is_echo(record, before):
+            before = record
             duration_ms = float(found[2])
             started_ns = record.time_ns - duration_ms * 1e6
             while orphans and orphans[-1][1] > started_ns:
