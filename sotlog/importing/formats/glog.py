@@ -16,7 +16,8 @@ _BEFORE_MESSAGE = re.compile(rf"\n{glog.HEADER_PARTS}")
 
 class GlogReader(Reader):
     LANDMARK = (
-        r"(?<![\w:\t])\t*+[IWEF]\d{4} \d\d:\d\d:\d\d\.\d{6} +\d+ [\w.]+\.(?:cc|h|cu|cpp):\d+\] "
+        r"(?:^\t*+|(?<![\w:]))[IWEF]\d{4} \d\d:\d\d:\d\d\.\d{6}"
+        r" +\d+ [\w.]+\.(?:cc|h|cu|cpp):\d+\] "
     )
 
     def read(self, records: re.Match[str], at: Spot) -> None:

@@ -4,7 +4,7 @@ import base64
 import collections
 import itertools
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from sotlog.logtext.paddle.breaks import Reason, break_reason, unwrapped
@@ -56,6 +56,15 @@ def reasons_in(block: str) -> list[tuple[int, str, str]] | None:
     offsets = itertools.accumulate((text.count("\n") + 1 for text in messages), initial=1)
     found = list(zip(offsets, itertools.repeat(native_type), messages))
     return found if str(len(found)) == count else None
+
+
+def looks_cut(native_type: str, message: str, others: Iterable[str]) -> bool:
+    """Of the message that ends a log. An error that wraps another repeats its words."""
+    calls, root = unwrapped(message)
+    if "InlineCall" in native_type and (not calls or 'File "'.startswith(root[:6])):
+        return True
+    roots = (unwrapped(other)[1] for other in others)
+    return any(other.startswith(root) and other != root for other in roots)
 
 
 def decoded(line: str) -> str:

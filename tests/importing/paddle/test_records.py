@@ -161,6 +161,13 @@ def test_a_cut_invents_nothing(name):
             assert {row for row in rows.column("subgraph", "name", "op_num") if row[1]} <= sizes
 
 
+def test_a_cut_in_the_last_reason_adds_no_break():
+    text = log("branchy.info")
+    for cut in range(text.rindex("DataDependencyControlFlowBreak") - 200, len(text), 7):
+        assert len(scanned(text[:cut]).rows["graph_break"]) <= 3
+    assert events(scanned(text.rstrip())) == events(scanned(text))
+
+
 def test_a_program_with_glog_in_a_line_is_taken_from_the_next_report():
     text = log("branchy.info")
     at = text.index('"pd_op.tanh"')

@@ -115,14 +115,14 @@ class Reports:
 
     def reasons(self, record: re.Match[str], at: Spot) -> None:
         self.text(record, at)
-        # A blank line ends the report, so the last line of a log may be cut.
-        reasons = reports.reasons_in(record[0]) if record.end() < len(record.string) else None
-        if reasons is None:
+        if (reasons := reports.reasons_in(record[0])) is None:
             self._stream.run.warn(
                 "a list of break reasons is incomplete, and is only in `logs`", at
             )
-        for offset, name, message in reasons or ():
-            self._add_error(name, message, self._stream.spot(offset))
+        for index, (offset, name, message) in enumerate(reasons or (), 1):
+            ends_log = record.end() == len(record.string) and index == len(reasons or ())
+            if not (ends_log and reports.looks_cut(name, message, self._error_spots)):
+                self._add_error(name, message, self._stream.spot(offset))
 
     def finish(self, verbosity: int, dropped: set[Code]) -> None:
         """SOT's messages say the same more exactly, where the log has them."""
