@@ -163,7 +163,7 @@ def test_a_cut_invents_nothing(name):
 
 def test_a_cut_in_the_last_reason_adds_no_break():
     text = log("branchy.info")
-    for cut in range(text.rindex("DataDependencyControlFlowBreak") - 200, len(text), 7):
+    for cut in range(text.rindex("DataDependencyControlFlowBreak") - 200, len(text)):
         assert len(scanned(text[:cut]).rows["graph_break"]) <= 3
     assert events(scanned(text.rstrip())) == events(scanned(text))
 

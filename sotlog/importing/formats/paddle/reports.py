@@ -121,7 +121,8 @@ class Reports:
             )
         for index, (offset, name, message) in enumerate(reasons or (), 1):
             ends_log = record.end() == len(record.string) and index == len(reasons or ())
-            if not (ends_log and reports.looks_cut(name, message, self._error_spots)):
+            may_be_cut = ends_log or message.endswith("caused by")
+            if not (may_be_cut and reports.looks_cut(name, message, self._error_spots)):
                 self._add_error(name, message, self._stream.spot(offset))
 
     def finish(self, verbosity: int, dropped: set[Code]) -> None:
