@@ -20,19 +20,21 @@ _BOOKKEEPING = frozenset(
 )
 
 _ENTRY = re.compile(r"^# ?IR entry *: @(.*)", re.MULTILINE)
-_PARAMETER = re.compile(r"^(%para\d+)_(.*?): (<.*?>)(?: +:.*)?$", re.MULTILINE)
-_GRAPH_START = re.compile(r"^subgraph @(.*?)(?: parent: \[.*\])?\((.*)\) \{\n", re.MULTILINE)
+_PARAMETER = re.compile(r"^(%para\d+)_(?>(.*?): (?=<))(.*?>)(?: ++:.*)?$", re.MULTILINE)
+_GRAPH_START = re.compile(
+    r"^subgraph @(?=.*\) \{\n)(.*?)(?: parent: \[.{0,2000}\])?\((.*)\) \{\n", re.MULTILINE
+)
 _STATEMENT_START = re.compile(r"^(?=  (?:%\d+\(|Return\())", re.MULTILINE)
 _DETAIL_START = re.compile(r"\n {6}(?=: |# )")
 _RESULT = re.compile(r"(%\d+)\(.*?\) = ")
 _BRACKET = re.compile(r'"[^"]*"|[()\[\]{}]')
 _VALUE = re.compile(r"%para\d+|%\d+|\$\(.*\)|@.*", re.S)
-_ATTRIBUTES = re.compile(r" primitive_attrs: \{(.*?)\}(?= cnode_|$)", re.S)
+_ATTRIBUTES = re.compile(r"(?>.*? primitive_attrs: \{)(.*?)\}(?= cnode_|$)", re.S)
 _PLACE = re.compile(r"# In file (.+?):(\d+)")
 _FRAMEWORK_FILE = re.compile(r"(?:^|-packages/)mindspore/")
 _TYPE_NOISE = re.compile(
     r", (?:ref_key=[^,>]*|is_\w+|value=\.\.\.|NoShape"
-    r"|elements_use_flags=\{.*?\}\}|sequence_nodes=.*)"
+    r"|elements_use_flags=\{.*?(?:\}\}|$)|sequence_nodes=.*)"
 )
 _TENSOR = re.compile(r"(?:Ref\[)?Tensor\[\w+\]\]?, \(([^()]*)\)")
 _INCIDENTAL = (
@@ -99,7 +101,7 @@ class _Graph:
         if self.value(target := callee.removeprefix("call ")):
             callee, items = "call", [target, *items]
         values = [self.value(item) for item in items]
-        attributes = [*split_top_level(found[1])] if (found := _ATTRIBUTES.search(rest)) else []
+        attributes = [*split_top_level(found[1])] if (found := _ATTRIBUTES.match(rest)) else []
         if not all(values):
             shown = ("_" if value else item for item, value in zip(items, values, strict=True))
             attributes.insert(0, f"arguments: ({', '.join(shown)})")
@@ -121,9 +123,9 @@ class _Graph:
 
 def _graphs(text: str) -> Iterator[tuple[str, str, str]]:
     """The name, parameters and body of each."""
-    for start in _GRAPH_START.finditer(text):
-        end = text.find("\n}", start.end() - 1)
-        yield start[1], start[2], text[start.end() : end if end >= 0 else None]
+    parts = _GRAPH_START.split(text)
+    for name, parameters, rest in zip(parts[1::3], parts[2::3], parts[3::3], strict=True):
+        yield name, parameters, f"\n{rest}".partition("\n}")[0][1:]
 
 
 def parse(text: str) -> list[Op]:

@@ -119,3 +119,11 @@ def test_the_fingerprint_ignores(old, new):
 )
 def test_the_fingerprint_sees(old, new):
     assert fingerprint_of(PRINT.replace(old, new)) != fingerprint_of(PRINT)
+
+
+@pytest.mark.parametrize(
+    "damage", ["%para2_" + ": <" * 200_000, "subgraph @" + "(" * 500_000], ids=["input", "graph"]
+)
+def test_a_long_damaged_line_is_passed_in_linear_time(damage):
+    text = f"# IR entry: @f\n{damage}\nsubgraph @f() {{\n  %0(a) = Exp(%para1)\n}}\n"
+    assert [op.op for op in anf.parse(text)] == ["Exp"]

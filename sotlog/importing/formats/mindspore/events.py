@@ -34,7 +34,10 @@ class Events:
             status = attempt.status(self._shown)
             compile_id = self._begin(attempt, status)
             self._inlines.add(attempt, compile_id, shows_breaks=self._has_breaks)
-        self._guards.store(attempt, compile_id, status)
+        try:
+            self._guards.store(attempt, compile_id, status)
+        except (ValueError, RecursionError):  # The records are in `logs`, and so are not lost.
+            self._run.warn("the guards of a MindSpore compile are damaged", attempt.last)
         self._store_stops(attempt, compile_id, status)
         # With no start in the log, a compile in AST mode may have made them.
         is_own = attempt.started or attempt.graphs or attempt.capture.error

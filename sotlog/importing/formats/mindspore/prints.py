@@ -61,6 +61,7 @@ class _Folder:
         self._by_code = collections.defaultdict[tuple[str, str], list[Compiled]](list)
         for compiled in waiting:
             self._by_code[_key(compiled.mode, compiled.name)].append(compiled)
+        self._versions = collections.Counter[CodeName]()
         # How many graphs of bytecode capture have come without a gap, and the compile of the last.
         self._gapless, self._latest_id = 0, -1
 
@@ -137,4 +138,12 @@ class _Folder:
             continuation=None if is_kernel_graph else code.name != code.source_name,
             status=None if is_final else UNKNOWN,
         )
+        # A continuation that was made anew has the name of the old one, and is no recompile.
+        is_logged = mode == "bytecode" and "recompile" in self._run.reports
+        if is_final and code.file and code.name == code.source_name and not is_logged:
+            if versions := self._versions[code]:
+                place = start.columns(self._run.stored_path)
+                event = self._graphs.process.event
+                event("recompile", at, **place, versions=versions, compile_id=compile_id)
+            self._versions[code] += 1
         return Compiled(compile_id, mode, code.name, start, at)
