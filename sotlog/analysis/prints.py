@@ -39,7 +39,7 @@ def read_print(database: Database, subgraph: str, stage: str | None) -> Print:
         names = ", ".join(str(row["subgraph"]) for row in known) or "none"
         raise SotlogError(f"the run has no IR of a subgraph {subgraph!r}. It has: {names}.")
     by_stage = {row["stage"]: row for row in rows}
-    row = by_stage.get(stage) if stage else by_stage.get("captured", rows[-1])
+    row = by_stage.get(stage) if stage else by_stage.get("captured", rows[0])
     if row is None:
         hint = " SOTLOG_COLLECT=ir[passes] records more." if "pass" in str(stage) else ""
         stages = ", ".join(map(str, by_stage))

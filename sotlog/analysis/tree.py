@@ -57,6 +57,18 @@ def _add_result(parent: _Node, row: Row) -> None:
         parent.add("subgraph", row, "op_num")
 
 
+def _tell_namesakes_apart(rows: list[Row]) -> None:
+    """A log calls every layer's method `forward`. Each row gets the `first_line` of its own."""
+    starts = collections.defaultdict(set)
+    for row in rows:
+        if row["kind"] == "compile" and row["line"] and not row["continuation"]:
+            starts[row["file"], row["function"]].add(row["line"])
+    for row in rows:
+        known = starts[row["file"], row["function"]]
+        above = (line for line in known if line <= (row["line"] or 0))
+        row["first_line"] = max(above, default=min(known, default=None))
+
+
 def _grow(rows: list[Row]) -> _Node:
     def key(row: Row) -> Hashable:
         return row["process"], row["compile_id"]
@@ -67,12 +79,13 @@ def _grow(rows: list[Row]) -> _Node:
     for row in rows:
         events.get(key(row), []).append(row)
     root = _Node("root")
+    _tell_namesakes_apart(rows)
     for row in rows:
         if row["kind"] == "compile":
-            function = root.add("function", row, "file", "function")
+            function = root.add("function", row, "file", "function", "first_line")
             _add_compile(function, row, events.get(key(row), []))
         elif key(row) not in events and row["kind"] not in ("inline", "recompile"):
-            _add_result(root.add("function", row, "file", "function"), row)
+            _add_result(root.add("function", row, "file", "function", "first_line"), row)
     return root
 
 
@@ -95,7 +108,9 @@ def _function_summary(rows: list[Row]) -> str:
 def _compile_summary(rows: list[Row]) -> str:
     first = rows[0]
     text = "recompile" if "change" in first else "compile"
-    text += f" from line {first['line']}" if first["continuation"] and first["line"] else ""
+    if first["continuation"]:
+        is_known = first["line"] and first["line"] != first["first_line"]
+        text += f" from line {first['line']}" if is_known else " of the rest"
     text += f" because {first['change']}" if "change" in first else ""
     outcomes = {"compiled": None, "skipped": "no graph", "fallback": "runs eagerly"}
     outcome = outcomes.get(first["status"], first["status"])

@@ -19,3 +19,8 @@ def change_of(
     return (
         text + f" from {expected}" * (expected is not None) + f" to {actual}" * (actual is not None)
     )
+
+
+def named(function: str | None) -> str:
+    """An imported log may not name it."""
+    return function or "a function"

@@ -1,5 +1,6 @@
 """The files that an import is asked for, and the rank that each one's path tells."""
 
+import collections
 import os
 import re
 from collections.abc import Iterable, Iterator
@@ -16,6 +17,9 @@ _RANK = re.compile(
     r"(?:^|/)(?:workerlog\.|worker_|attempt_\d+/)(\d{1,6})(?![^\W_])"
     r"|(?<![^\W_])rank[_.=-]?(\d{1,6})(?![^\W_])"
 )
+# glog writes each record to the file of its level, and to those of all lower levels.
+_GLOG_FILE = re.compile(r"(.*\.log\.)(INFO|WARNING|ERROR|FATAL)\.[\d.-]+\.(\d+)")
+_GLOG_LEVELS = ("INFO", "WARNING", "ERROR", "FATAL")
 
 
 class LogFile(NamedTuple):
@@ -81,3 +85,16 @@ def find_files(paths: Iterable[str]) -> list[LogFile]:
     if not found:
         raise SotlogError("name a file or folder to import, or - for stdin.")
     return list(found.values())
+
+
+def repeating_others(files: Iterable[LogFile]) -> set[LogFile]:
+    by_process = collections.defaultdict(list)
+    for file in files:
+        if found := _GLOG_FILE.match(os.path.realpath(file.path)):
+            by_process[found[1], found[3]].append((_GLOG_LEVELS.index(found[2]), file))
+    return {
+        file
+        for alike in by_process.values()
+        for level, file in alike
+        if level > min(level for level, _ in alike)
+    }

@@ -5,9 +5,7 @@ import re
 _ESCAPE_SEQUENCE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|\([0B])")
 _LINE_END = re.compile(r"\r+(?=\n|\Z)")
 # tqdm leaves the cursor behind its bar, so the next print goes on in the same line.
-_BAR = re.compile(
-    r".{0,200}?(?:\d%\|[^|]*\| *\S+|\d\w*) \[[\d:]+(?:<[\d:?]+)?, [^\]]*\] ?(?=\s*\S)"
-)
+_BAR = re.compile(r".{0,200}?(?:\d%\|[^|]*\| *\S+|\d\w*) \[[\d:]+(?:<[\d:?]+)?, [^\]]*\](?=\s*\S)")
 
 
 def without_escapes(text: str) -> str:
@@ -21,6 +19,10 @@ def without_escapes(text: str) -> str:
 
 def drawn_last(line: str) -> str:
     """Without the states of a progress bar that were drawn over, or that other text follows."""
-    _, was_redrawn, last = line.rpartition("\r")
+    earlier, was_redrawn, last = line.rpartition("\r")
     bar = _BAR.match(last) if was_redrawn else None
-    return last[bar.end() :] if bar else last
+    if not bar:
+        return last
+    # tqdm covers the rest of a longer state with spaces.
+    padding = len(earlier.rpartition("\r")[2].rstrip()) - bar.end()
+    return last[bar.end() :].removeprefix(" " * padding)

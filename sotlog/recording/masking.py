@@ -49,19 +49,30 @@ _BRACKETED = re.compile(r"\w*[(\[{](?:[^()\[\]{}]|[(\[{][^()\[\]{}]*[)\]}]){0,40
 _BARE = re.compile(r"""(?i:(?:bearer|basic|token) )?(?P<secret>[^\s'"&,;)}\]]+)""")
 _NOT_A_SECRET = re.compile(r"true|false|none|null", re.IGNORECASE)
 _NUMBER = re.compile(r"[-+]?\d[\d.]*(?:e[-+]?\d+)?(?:[mun]?s)?")
-_TOKEN_PREFIX = r"\b(?:hf_|gh[pousr]_|github_pat_|glpat-|sk-|xox[abps]-|AKIA|ASIA)"
-_RECOGNISABLE = re.compile(
-    r"""(?<=://)[^/\s'"]+(?=@)"""
-    r"""|(?:(?<=[?&]sig=)|(?<=[?&]key=)|(?<=[Ss]ignature=))[^\s'"&]+"""
-    r"|(?<=Bearer )[\w.~+/=-]{8,}"
+_TOKEN_PREFIXES = (
+    *("hf_", "ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_", "glpat-", "sk-"),
+    *("xoxa-", "xoxb-", "xoxp-", "xoxs-", "AKIA", "ASIA"),
+)
+_IN_A_URL = r"""[^\s'"&]+"""
+# By the text that shows one: what to replace, and by what. Beginning with plain text, a pattern
+# is found a hundred times sooner.
+_RECOGNISABLE = {
+    "PRIVATE KEY": (
+        r"-----BEGIN [A-Z ]*PRIVATE KEY-----[\s\S]*?(?:-----END [A-Z ]*-----|\Z)",
+        MASK,
+    ),
+    "://": (r"""://[^/\s'"]+(?=@)""", f"://{MASK}"),
+    "sig=": (rf"sig=(?<=[?&]sig=){_IN_A_URL}", f"sig={MASK}"),
+    "key=": (rf"key=(?<=[?&]key=){_IN_A_URL}", f"key={MASK}"),
+    "ignature=": (rf"ignature=(?<=[Ss]ignature=){_IN_A_URL}", f"ignature={MASK}"),
+    "Bearer ": (r"Bearer [\w.~+/=-]{8,}", f"Bearer {MASK}"),
     # A long run without separators tells a key from a name such as hf_model_v2.
-    rf"|{_TOKEN_PREFIX}(?=[\w-]{{0,64}}?[A-Za-z0-9]{{16}})[\w-]+"
-    r"|-----BEGIN [A-Z ]*PRIVATE KEY-----[\s\S]*?(?:-----END [A-Z ]*-----|\Z)"
-)
-_RECOGNISABLE_HINTS = (
-    *("://", "sig=", "key=", "ignature=", "Bearer ", "PRIVATE KEY", "hf_", "ghp_", "gho_"),
-    *("ghu_", "ghs_", "ghr_", "github_pat_", "glpat-", "sk-", "xox", "AKIA", "ASIA"),
-)
+    **{
+        prefix: (rf"{prefix}(?<!\w{prefix})(?=[\w-]{{0,64}}?[A-Za-z0-9]{{16}})[\w-]+", MASK)
+        for prefix in _TOKEN_PREFIXES
+    },
+}
+_RECOGNISABLE_HINTS = tuple(_RECOGNISABLE)
 # Ordinary text is full of these, so a search of much text takes more of their surroundings.
 _COMMON_HINTS = {"://": r"://[^/\s]+@", "key=": "[?&]key=", "sk-": r"\bsk-"}
 _ANY_HINT = re.compile("|".join((r"\\", *_NAME_HINTS, *_RECOGNISABLE_HINTS)).lower().encode())
@@ -143,9 +154,21 @@ def _secret_spans(text: str, name: str, start: int, quoted_only: bool) -> list[t
     )
 
 
-def _mask_assignments(text: str, quoted_only: bool) -> str:
+def _lines_with_hints(text: str) -> list[tuple[int, int]]:
+    """Where those begin and end that may have a secret name. A long text has few."""
+    # The one letter that has two in lower case would shift all that follows.
+    lower, lines = text.replace("\u0130", "i").lower(), set()
+    for hint in filter(lower.__contains__, _NAME_HINTS):
+        end = 0
+        while (at := lower.find(hint, end)) >= 0:
+            end = lower.find("\n", at) + 1 or len(lower)
+            lines.add((lower.rfind("\n", 0, at) + 1, end))
+    return sorted(lines)
+
+
+def _mask_assignments(text: str, lines: list[tuple[int, int]], quoted_only: bool) -> str:
     pieces, done = [], 0
-    for found in _ASSIGNMENT.finditer(text):
+    for found in (found for line in lines for found in _ASSIGNMENT.finditer(text, *line)):
         name = found["option"] or found["pair"] or found["name"]
         is_wanted = is_secret_pair(name, "") if found["pair"] else is_secret_name(name)
         if found.start() >= done and is_wanted:
@@ -209,11 +232,10 @@ class Masker:
         self._learn_environment()
         for value in self._values:
             text = text.replace(value, MASK)
-        if any(map(text.__contains__, _RECOGNISABLE_HINTS)):
-            text = _RECOGNISABLE.sub(MASK, text)
-        if any(map(text.lower().__contains__, _NAME_HINTS)):
-            text = _mask_assignments(text, quoted_only=is_code)
-        return text
+        for hint in filter(text.__contains__, _RECOGNISABLE_HINTS):
+            text = re.sub(*_RECOGNISABLE[hint], text)
+        lines = _lines_with_hints(text)
+        return _mask_assignments(text, lines, quoted_only=is_code) if lines else text
 
     def concealed(self, name: str, shown: str | None) -> str | None:
         """`shown` is the repr of what the expression `name` holds."""

@@ -75,7 +75,18 @@ def scanned(content, **options):
 
 
 # A log of each format, for what holds for all of them.
-EXAMPLES = ["torch/baseline.trace.zst", "torch/regressed.txt.zst"]
+EXAMPLES = [
+    "torch/baseline.trace.zst",
+    "torch/regressed.txt.zst",
+    "paddle/regressed.mixed.txt.gz",
+    "paddle/clean_mlp.glog3.txt.gz",
+    "paddle/branchy.serialized.txt.gz",
+    "paddle/control_flow.print_ir.paddle300.txt.gz",
+    "mindspore/regressed/stderr.log.gz",
+    "mindspore/recompile_v2_7/stderr.log.gz",
+    "mindspore/nested_inline_verbose/stdout.log.gz",
+    "mindspore/clean_timings/stderr.log.gz",
+]
 
 
 @functools.cache

@@ -74,6 +74,23 @@ def test_stdin(project, pack):
     assert project.column("SELECT DISTINCT log_file FROM subgraphs") == ["<stdin>"]
 
 
+def test_a_dump_on_stdin(project):
+    dump = next((FIXTURES / "mindspore/baseline/ir").glob("*validate*"))
+    with start_import(project, "-") as child:
+        child.communicate(dump.read_bytes(), TIMEOUT_S)
+    project.cli("import", str(dump))
+    piped, named = project.tuples("SELECT op_num, fingerprint FROM subgraphs")
+    assert piped == named
+
+
+def test_glogs_files_of_higher_levels_are_not_counted_again(project):
+    text = text_of(FIXTURES / "mindspore/cache_warm/stderr.log.gz")
+    for level in ("INFO", "WARNING"):
+        project.write(text, f"logs/mindspore.host.me.log.{level}.20270102-145847.12674")
+    assert "WARNING.20270102-145847.12674: it repeats" in project.cli("import", "logs").stderr
+    assert project.column("SELECT hit FROM cache_lookups") == [True]
+
+
 def test_ranks_come_from_the_names_of_files_and_folders(project):
     names = ["log/workerlog.10", "log/workerlog.2", "log/rank_3/out.txt", "log/worker_4.log"]
     names += ["log/none_x/attempt_0/5/stdout.log", "log/train.rank6.log", "log/crank_7.log"]

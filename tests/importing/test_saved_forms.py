@@ -99,8 +99,7 @@ def clean(name):
 
 
 def complaints(rows):
-    found = (entry for entry in rows.account if entry.outcome in ("warning", "unreadable"))
-    return [entry.what for entry in found if "redrawn" not in entry.what]
+    return [entry.what for entry in rows.account if entry.outcome in ("warning", "unreadable")]
 
 
 @pytest.mark.parametrize("form", FORMS)
@@ -174,6 +173,8 @@ def test_a_prefix_gives_its_time():
         "".join(f"2027-01-02 14:00:0{n},123 INFO step {n}\n" for n in range(9)),
         "name | value\nlr_1 | 0.1\nlr_2 | 0.2\n",
         "0: cat\n",
+        "0: 640x480 1 person\nSpeed: 2 ms\n" * 9,
+        "step\n" * 30 + "0: cat\n0: dog\n" * 3,
     ],
 )
 def test_what_only_looks_like_a_prefix_stays(text):
@@ -184,3 +185,14 @@ def test_a_finished_bar_is_kept_as_it_was_last_seen():
     bar = "{0}%|██| {0}/100 [00:01<00:00, 9.9it/s]"
     rows = scanned(f"\r{bar.format(1)}\r{bar.format(100)}\ndone\n")
     assert rows.column("log", "message") == [bar.format(100), "done"]
+
+
+def test_the_spaces_that_cover_a_longer_bar_are_no_indentation():
+    long, short = "1%|█| 1/100 [00:01<00:00, 100.9it/s]", "2%|█| 2/100 [00:01<00:00, 9.9it/s]"
+    assert scanned(f"\r{long}\r{short}    done\n").column("log", "message") == ["  done"]
+
+
+def test_the_account_quotes_a_prefix_that_was_taken_off():
+    rows = scanned("header\n" + prefixed("[default3]:")("a\nb\nc\n"))
+    (note,) = [entry for entry in rows.account if entry.outcome == "note"]
+    assert ("'[default3]:'" in note.what, note.log_line) == (True, 2)

@@ -7,6 +7,7 @@ from sotlog.analysis.diff.finding import Finding
 from sotlog.analysis.diff.hints import advice
 from sotlog.analysis.diff.pairing import grouped
 from sotlog.analysis.diff.sides import Side
+from sotlog.analysis.wording import named
 from sotlog.core.text import counted
 
 
@@ -71,7 +72,7 @@ def findings(
             files = (file for event in misses for file in event.changed_files or ())
             cause = explaining.get(key) or next(filter(None, map(by_file.get, files)), None)
             if cause and side.is_new and not old.evidence.is_blank:
-                cause.add_effect(f"the compile cache misses for {key[1]}")
+                cause.add_effect(f"the compile cache misses for {named(key[1])}")
             else:
                 unexplained += misses
         if unexplained:

@@ -184,6 +184,8 @@ def _split_text(whole: list[Graph], pieces: list[Graph], *, is_new: bool) -> str
     if not is_new:
         return f"turns {described(pieces)} into {described(whole)}"
     if len(pieces) > len(whole):
+        if all(graph.event.op_num is None for graph in pieces):
+            return f"splits {described(whole)} into {len(pieces)}"
         return f"splits {described(whole)} into {sizes(graph.event.op_num for graph in pieces)}"
     return f"turns {described(whole)} into {described(pieces)}"
 

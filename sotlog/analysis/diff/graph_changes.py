@@ -29,7 +29,8 @@ def described(graphs: Sequence[Graph]) -> str:
     op_nums = [graph.event.op_num for graph in graphs]
     if len(graphs) == 1:
         return "a subgraph" if op_nums[0] is None else f"a subgraph of {counted(op_nums[0], 'op')}"
-    return f"{len(graphs)} subgraphs of {sizes(op_nums)} ops"
+    is_sized = any(op_num is not None for op_num in op_nums)
+    return f"{len(graphs)} subgraphs" + f" of {sizes(op_nums)} ops" * is_sized
 
 
 def op_count(graphs: Iterable[Graph]) -> int:

@@ -7,6 +7,7 @@ from sotlog.analysis.diff.finding import EAGER_WEIGHT, Finding
 from sotlog.analysis.diff.recompiles import Recompiles
 from sotlog.analysis.diff.sites import LIMITS, Site
 from sotlog.analysis.diff.stops import Stop, Stops
+from sotlog.analysis.wording import named
 
 # So many times more recompiles for another cause leave none to be blamed on a rare one.
 _SWAMPING = 3
@@ -63,7 +64,7 @@ class RecompileCauses:
         if finding:
             self._caused.add((finding, _kind_of(group)))
             is_rest = first.compile.start.continuation
-            place = f"the rest of {first.function}" if is_rest else str(first.function)
+            place = "the rest of " * bool(is_rest) + named(first.function)
             finding.add_effect(group.describe(place), group.cost)
         else:
             self.findings.append(finding := group.finding())
@@ -101,6 +102,8 @@ class RecompileCauses:
         cause, group = self._behind_limit.get((site.key, site.side.is_new), (None, None))
         if cause and group:
             text = own.summary if site.side.is_new else "no longer reaches a limit"
-            cause.add_effect(f"{own.function} {text}", EAGER_WEIGHT * group.first.compile.op_num)
+            cause.add_effect(
+                f"{named(own.function)} {text}", EAGER_WEIGHT * group.first.compile.op_num
+            )
         else:
             self.findings.append(own)

@@ -80,7 +80,8 @@ def pair_sites(old: Side, new: Side) -> Pairing[Site]:
 
     def offset(site: Site) -> Hashable:
         """Without source, a line stays where it is in its function, though that moves."""
-        first, start = site.first, site.side.first_lines.get(site.first.home)
+        first, starts = site.first, site.side.first_lines
+        start = starts.get(first.home) or starts.get(first.frame)
         is_telling = start and first.line and site.side.position(first) is None
         return (what(site), site.key, (first.line or 0) - (start or 0)) if is_telling else None
 

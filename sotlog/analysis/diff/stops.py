@@ -1,6 +1,7 @@
 """The breaks and fallbacks that differ between two runs, and how far each reaches."""
 
 import collections
+import functools
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -11,6 +12,7 @@ from sotlog.analysis.diff.pairing import grouped
 from sotlog.analysis.diff.sides import Side
 from sotlog.analysis.diff.sites import LIMITS, Site, pair_sites
 from sotlog.analysis.diff.source import Edit
+from sotlog.analysis.wording import named
 
 
 @dataclass(eq=False)
@@ -20,6 +22,19 @@ class Stop:
     # It is in both runs, and counts only if it turns out to have new effects.
     is_tentative: bool = False
     makes_eager: bool = False
+
+    def encloses(self, event: Event) -> bool:
+        """A log marks no calls. One lasts from this stop to the last piece that it cuts."""
+        own = [stop.compile.start.seq for stop in self.site.events if stop.process == event.process]
+        if not own or event.seq < min(own):
+            return False
+        return self.makes_eager or event.compile.start.seq < self._last_pieces.get(event.process, 0)
+
+    @functools.cached_property
+    def _last_pieces(self) -> dict[str, int]:
+        side, frames = self.site.side, self.site.frames
+        starts = (compile.start for compile in side.compiles if not compile.recompile)
+        return {start.process: start.seq for start in starts if side.key(start.home) in frames}
 
     def edits(self) -> list[Edit]:
         """Those at its line, and at the calls that lead there."""
@@ -66,8 +81,10 @@ class Stops:
     def behind(self, side: Side, event: Event) -> Stop | None:
         """The nearest before the event, among those that reach its function."""
         stops = [stop for stop in self.reaching(side.key(event.home)) if stop.site.side is side]
-        if not stops and self.is_by_product(side, event):
+        if not stops and event.function and self.is_by_product(side, event):
             stops = self._by_entry.get((side, event.compile.entry), [])
+            if event.call is None and side.evidence.reports is not None:
+                stops = [stop for stop in stops if stop.encloses(event)]
 
         def distance(stop: Stop) -> float:
             lines = (e.frame_line for e in stop.site.events if e.frame == event.home)
@@ -91,7 +108,7 @@ class Stops:
             if site is stop.site:
                 continue
             if site.kind == "fallback":
-                names = ", ".join(sorted({str(event.frame[1]) for event in site.events}))
+                names = ", ".join(sorted({named(event.frame[1]) for event in site.events}))
                 why = ", since the break is inside its loop" * (
                     site.category == "break_in_loop" and not tense
                 )
@@ -101,7 +118,7 @@ class Stops:
                 stop.finding.add_effect(f"{tense}breaks the graph again at {where}")
 
     def _take_further_reach(self, site: Site, frames: Iterable[Function]) -> None:
-        finding, names = site.finding("changed"), sorted(str(name) for _, name in frames)
+        finding, names = site.finding("changed"), sorted(named(name) for _, name in frames)
         how = "is now also" if site.side.is_new else "is less often"
         finding.summary += f", and {how} reached from {', '.join(names)}"
         finding.is_gain = not site.side.is_new

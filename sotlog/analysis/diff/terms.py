@@ -20,9 +20,10 @@ _COUNTED_FROM = {
     "recompiles": "recompile",
     "fallbacks": "fallback",
 }
+_CONTENT = ("fingerprint", "op_num")
 # What one log says of an event and another does not.
 _DETAILS: dict[str, list[tuple[str, ...]]] = {
-    "subgraph": [("fingerprint",), ("op_num",)],
+    "subgraph": [("fingerprint",), ("op_num",), ("function", "file", "line")],
     "recompile": [("category", "subject", "expected", "actual", "detail")],
 }
 
@@ -63,7 +64,9 @@ def _reduced(
                 names = {
                     name: _bare(getattr(event, name)) for name in ("function", "frame_function")
                 }
-                copies[event] = event.copied(copy, **names, **unknown.get(event.kind, {}))
+                copies[event] = event.copied(
+                    copy, call=None, **(names | unknown.get(event.kind, {}))
+                )
                 copy.events.append(copies[event])
         copy.recompile = compile.recompile and copies.get(compile.recompile)
         if copy.events:
@@ -85,6 +88,9 @@ def on_equal_terms(a: Evidence, b: Evidence) -> tuple[Evidence, Evidence]:
         }
         for kind, details in _DETAILS.items()
     }
+    # One graph of no known function must not cost all the others theirs.
+    if all(any(event.function for event in _events(run, "subgraph")) for run in (a, b)):
+        unknown["subgraph"] = {k: None for k in unknown["subgraph"] if k in _CONTENT}
     if "fallback" not in reports:
         unknown["compile"] = {"status": None}
     return _reduced(a, reports, unknown), _reduced(b, reports, unknown)

@@ -24,6 +24,7 @@ _NOUNS = {
     "gradients": "gradient",
     "logs": "log row",
 }
+_REMARKS = ("note", "warning")
 _WITHOUT_A_COMPILER = {"logs", "imports"}
 
 
@@ -48,7 +49,7 @@ def import_(
 
 
 def _summary(result: dict[str, Any]) -> Iterator[str]:
-    entries = [entry for entry in result["account"] if entry["outcome"] != "warning"]
+    entries = [entry for entry in result["account"] if entry["outcome"] not in _REMARKS]
     lines: collections.Counter[tuple[str, str]] = collections.Counter()
     for entry in entries:
         lines[entry["outcome"], entry["what"]] += entry["count"]
@@ -65,18 +66,17 @@ def _summary(result: dict[str, Any]) -> Iterator[str]:
 
 def _notes(result: dict[str, Any]) -> Iterator[str]:
     """One for each kind of problem, with the first place that has it."""
-    problems = collections.defaultdict(list)
+    alike = collections.defaultdict(list)
     for entry in result["account"]:
-        if entry["outcome"] in ("warning", "unreadable"):
-            problems[entry["outcome"], entry["what"]].append(entry)
-    for (outcome, what), entries in problems.items():
-        place = ":".join(
-            str(entries[0][key]) for key in ("log_file", "log_line") if entries[0][key]
-        )
-        count = sum(entry["count"] for entry in entries)
+        if entry["outcome"] in (*_REMARKS, "unreadable"):
+            # Each file's prefix is quoted, and one of them is enough.
+            alike[entry["outcome"], entry["what"].partition(" such as ")[0]].append(entry)
+    for (outcome, _), entries in alike.items():
+        first, count = entries[0], sum(entry["count"] for entry in entries)
+        place = ":".join(str(first[key]) for key in ("log_file", "log_line") if first[key])
+        text = first["what"] + f" ({count} times)" * (count > 1)
         if outcome == "unreadable":
-            yield f"warning: {place}: {counted(count, 'line')} of {what} could only be kept as text"
-        else:
-            yield f"warning: {place}: {what}" + (f" ({count} times)" if count > 1 else "")
+            text = f"{counted(count, 'line')} of {first['what']} could only be kept as text"
+        yield f"{'note' if outcome == 'note' else 'warning'}: {place}: {text}"
     if result["rows"].keys() <= _WITHOUT_A_COMPILER:
         yield "no compiler events were found, so the run has only the table `logs`."

@@ -23,7 +23,9 @@ def ir(
         list[str], Help("The subgraph, after the run if not the latest.", "[RUN] SUBGRAPH")
     ],
     *,
-    stage: Annotated[str | None, Help("The stage. Default: captured.", "STAGE")] = None,
+    stage: Annotated[
+        str | None, Help("The stage. Default: captured, or else the first.", "STAGE")
+    ] = None,
     diff: Annotated[
         str | None, Help("Show what changes from --stage to this one.", "STAGE")
     ] = None,

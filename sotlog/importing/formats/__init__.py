@@ -12,5 +12,5 @@ FORMATS = Formats(
         json_lines.JsonLinesReader,
     ],
     dumps=[*paddle.DUMPS, *mindspore.DUMPS],
-    goes_first=torch.is_trace,
+    goes_first=lambda head: torch.is_trace(head) or mindspore.has_native_records(head),
 )

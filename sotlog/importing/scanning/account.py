@@ -9,6 +9,7 @@ class Outcome(enum.StrEnum):
     READ = "read"
     PASSED_OVER = "passed over"
     UNREADABLE = "unreadable"
+    NOTE = "note"
     WARNING = "warning"
 
 
@@ -19,7 +20,7 @@ class Entry:
     what: str
     # The first such line.
     log_line: int | None
-    # Lines, or for a warning, how often it was given.
+    # Lines, or for a note or a warning, how often it was given.
     count: int = 0
 
 

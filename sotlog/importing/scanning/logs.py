@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from sotlog.core.errors import SotlogError
-from sotlog.importing.files import LogFile
+from sotlog.importing.files import LogFile, repeating_others
 from sotlog.importing.limits import LONGEST_RECORD
 from sotlog.importing.scanning.account import Outcome
 from sotlog.importing.scanning.rows import ImportedRun
@@ -13,10 +13,11 @@ from sotlog.importing.scanning.rules import Dump, DumpFormat, Reader
 from sotlog.importing.scanning.stream import Grammar, Stream
 from sotlog.importing.text.blocks import Block, Cleaner
 from sotlog.importing.text.source import NotTextError, Source
+from sotlog.recording.values import shortened
 
 _CHANGES = {
     "joined": (Outcome.READ, "pieces of long lines"),
-    "redrawn": (Outcome.WARNING, "a line was redrawn, and only its last state is kept"),
+    "redrawn": (Outcome.NOTE, "a line was redrawn, and only its last state is kept"),
 }
 
 
@@ -38,15 +39,21 @@ class LogReader:
         """`after_block` gets the file that is being read, and how many of its bytes have been."""
         self._run, self._formats, self._encoding = run, formats, encoding
         self._grammar, self._after_block = Grammar(formats.readers), after_block
+        self._sources: dict[LogFile, Source] = {}
 
     def read(self, files: Sequence[LogFile]) -> None:
         first: list[LogFile] = []
         later: list[LogFile] = []
         dumps: dict[DumpFormat, dict[Dump, LogFile]] = {kind: {} for kind in self._formats.dumps}
+        repeating = repeating_others(files)
         for file in files:
+            if file in repeating:
+                self._note(file, "it repeats the log of a lower level, and was left out")
+                continue
             if (head := self._head(file)) is None:
                 continue
             if kind := next((kind for kind in dumps if kind.claims(file.path, head)), None):
+                self._sources[file].make_rereadable()
                 text = functools.partial(self._dump_text, file, kind)
                 dumps[kind][Dump(file.name, file.rank, text)] = file
             else:
@@ -63,26 +70,30 @@ class LogReader:
 
     def _head(self, file: LogFile) -> str | None:
         """None for a file that is no log."""
-        if not file.can_be_reread:
-            return ""
+        source = self._sources[file] = Source(file, self._encoding)
         try:
-            head = Source(file, self._encoding).head()
+            head = source.head()
         except NotTextError:
             if file.is_named:
                 raise
-            what = "it is not text, and was left out"
-            self._run.account.entry(file.name, Outcome.WARNING, what, None).count = 1
+            self._note(file, "it is not text, and was left out")
             return None
         chunk = 1, head.count("\n") + 1, head + "\n"
         return "".join(block.text for block in Cleaner(self._grammar.landmark).blocks([chunk]))
 
+    def _note(self, file: LogFile, what: str, line: int | None = None) -> None:
+        self._run.account.entry(file.name, Outcome.NOTE, what, line).count = 1
+
     def _blocks(self, file: LogFile) -> Iterator[Block]:
-        source, cleaner = Source(file, self._encoding), Cleaner(self._grammar.landmark)
+        source, cleaner = self._sources[file], Cleaner(self._grammar.landmark)
         for block in cleaner.blocks(source.chunks()):
             yield block
             self._after_block(file, source.bytes_read)
         for change, (count, first) in cleaner.changed.items():
             self._run.account.entry(file.name, *_CHANGES[change], first).count = count
+        if cleaner.prefix:
+            what = f"a prefix such as {shortened(cleaner.prefix[0])!r} was taken off the lines"
+            self._note(file, what, cleaner.prefix[1])
 
     def _read_log(self, file: LogFile, grammar: Grammar) -> None:
         streams: dict[tuple[str, ...], Stream] = {}

@@ -37,7 +37,6 @@ class LogColumns(NamedTuple):
     log_file: list[str]
     log_line: list[int]
     time: list[int | None]
-    call: list[int | None]
     site: list[LogSite]
     message: list[str | None]
     # JSON.
@@ -64,22 +63,26 @@ class Process:
 
     def __init__(self, number: int, rank: int | None, pid: int | None = None) -> None:
         self.number, self.rank, self.pid = number, rank, pid
-        # Stamps the rows that follow, where the log marks the calls of compiled functions.
-        self.call: int | None = None
         self.new_compile_id = itertools.count().__next__
         self._seq = 0
         self._logs = LogColumns.empty()
         self._events: dict[str, list[dict[str, Any]]] = {}
 
     def event(self, kind: str, at: Spot, /, **fields: object) -> None:
-        """Any kind in `schemas/`. Texts are masked, and `ir` is hashed, on the way out."""
+        """Any kind in `schemas/`. The writer masks its texts, and hashes those of `ir`."""
         fields["log_file"], fields["log_line"], fields["time"] = at
-        fields["seq"], fields["call"] = self._seq, self.call
-        self._seq += 1
+        if "seq" not in fields:
+            fields["seq"] = self._seq
+            self._seq += 1
         try:
             self._events[kind].append(fields)
         except KeyError:
             self._events[kind] = [fields]
+
+    def reserve_seq(self) -> int:
+        """For an event that has its place now, and its columns later."""
+        self._seq += 1
+        return self._seq - 1
 
     def log(self, site: LogSite, message: str | None, at: Spot, fields: str | None = None) -> None:
         logs = self._logs
@@ -87,7 +90,6 @@ class Process:
         logs.log_file.append(at[0])
         logs.log_line.append(at[1])
         logs.time.append(at[2])
-        logs.call.append(self.call)
         logs.site.append(site)
         logs.message.append(message)
         logs.fields.append(fields)
@@ -111,7 +113,6 @@ class Process:
         logs.log_file.extend([log_file] * count)
         logs.log_line.extend(lines)
         logs.time.extend(times)
-        logs.call.extend([self.call] * count)
         logs.site.extend(sites)
         logs.message.extend(messages)
         logs.fields.extend([None] * count)

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import orjson
 
 from sotlog.importing.text.prefixes import Line, find_prefix, time_ns_of
+from sotlog.importing.text.source import Chunk
 from sotlog.logtext.terminal import drawn_last, without_escapes
 
 _DOCKER_RECORD = re.compile(r'\{"log":".*","stream":"std(?:out|err)",')
@@ -43,10 +44,12 @@ def _from_docker(record: str) -> Line:
 class Cleaner:
     def __init__(self, landmark: re.Pattern[str]) -> None:
         self._landmark = landmark
-        # The lines that lost a part: `joined` to another, or `redrawn` by a progress bar.
+        # The first prefix that was taken off, and its line.
+        self.prefix: tuple[str, int] | None = None
+        # How many lines were `joined` to another or `redrawn` by a progress bar, and the first.
         self.changed: dict[str, list[int]] = collections.defaultdict(lambda: [0, 0])
 
-    def blocks(self, chunks: Iterable[tuple[int, int, str]]) -> Iterator[Block]:
+    def blocks(self, chunks: Iterable[Chunk]) -> Iterator[Block]:
         blocks = (
             Block(self._without_noise(text), range(first, first + count))
             for first, count, text in chunks
@@ -81,6 +84,10 @@ class Cleaner:
                 lines = _lines(block)
                 step = len(lines) // (_LATER_SAMPLE if index else _FIRST_SAMPLE) + 1
                 prefix = find_prefix(lines[::step], self._landmark)
+                for line, number in zip(lines, block.numbers, strict=True) if prefix else ():
+                    if prefix and (rest := prefix.strip(line).text) != line:
+                        self.prefix = line.removesuffix(rest), number
+                        break
             if prefix:
                 yield from self._sorted(block, map(prefix.strip, _lines(block)), held)
             else:

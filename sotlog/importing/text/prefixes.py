@@ -20,12 +20,15 @@ _KNOWN = tuple(
         rf"\[(?:rank|default)(?P<rank>\d{{1,6}})\]:{_GAP}",  # torch's tracebacks
         r"\[(?:rank|default)(?P<rank>\d{1,6})\]:",  # torchrun
         r"\[\d+,(?P<rank>\d{1,6})\] ?<std(?:out|err)>:",  # mpirun --tag-output
-        rf" *(?P<rank>\d{{1,6}}):{_GAP}",  # srun --label
-        rf"(?P<label>[\w.-]+[-_]\d+) +\|{_GAP}",  # docker compose
         rf"\[(?P<label>pod/[^\]]+)\]{_GAP}",  # kubectl logs --prefix
         rf"\((?P<label>\w+ pid=\d+(?:, ip=[\d.]+)?)\){_GAP}",  # Ray
         rf"[A-Z][a-z]{{2}} [ \d]\d {_CLOCK} (?P<label>\S+ [^\s\[]+\[\d+\]):{_GAP}",  # journalctl
     )
+)
+# A program's own lines may begin like these.
+_DOUBTFUL = (
+    re.compile(rf" *(?P<rank>\d{{1,6}}):{_GAP}"),  # srun --label
+    re.compile(rf"(?P<label>[\w.-]+[-_]\d+) +\|{_GAP}"),  # docker compose
 )
 _MOMENT = rf"\d{{4}}[-/]\d\d[-/]\d\d|[A-Z][a-z]{{2}} [ \d]\d(?= )|{_CLOCK}|\d+\.\d{{3,}}(?![.\d])"
 _TOKEN = re.compile(rf"( *(?:{_MOMENT}))|( *[^\W_]+)|.")
@@ -79,18 +82,21 @@ class Prefix:
         )
 
 
-def _coverage(layer: re.Pattern[str], lines: list[str]) -> int:
-    """How many lines have it, if it is a prefix at all. A header or a footer need not."""
-    matches = {index: found for index, line in enumerate(lines) if (found := layer.match(line))}
-    if not matches or 2 * len(matches) <= max(matches) - min(matches):
-        return 0
-    if len(matches) < min(len(lines), _FEWEST_LINES):
-        return 0
-    if layer.pattern.startswith(" *") and "rank" in layer.groupindex:
-        # A number that never comes again counts lines or epochs, and not ranks.
-        ranks = {found["rank"] for found in matches.values()}
-        return len(matches) if 2 * len(ranks) <= len(matches) else 0
-    return len(matches)
+def _coverage(layer: re.Pattern[str], lines: list[str], share: float = 0.5) -> int:
+    """How many lines have it, if more than that share do. A header or a footer need not."""
+    having = [index for index, line in enumerate(lines) if layer.match(line)]
+    is_common = having and len(having) > share * (having[-1] - having[0])
+    return len(having) if is_common and len(having) >= min(len(lines), _FEWEST_LINES) else 0
+
+
+def _is_beyond_doubt(layer: re.Pattern[str], lines: list[str], landmark: re.Pattern[str]) -> bool:
+    matches = list(filter(None, map(layer.match, lines)))
+    revealed = sum(landmark.match(found.string[found.end() :]) is not None for found in matches)
+    if revealed or any(map(landmark.match, lines)):
+        return revealed > sum(landmark.match(line) is not None for line in lines) / 4
+    # A number that never comes again counts lines or epochs, and not ranks.
+    names = {found[1] for found in matches}
+    return 2 * len(names) <= len(matches) and 2 * _coverage(layer, lines, 0.9) > len(lines)
 
 
 def _generalised(examples: list[str]) -> re.Pattern[str]:
@@ -123,7 +129,10 @@ def _generalised(examples: list[str]) -> re.Pattern[str]:
 
 def _layers(lines: list[str], landmark: re.Pattern[str]) -> Iterator[re.Pattern[str]]:
     for _ in range(_MOST_LAYERS):
-        layer = max(_KNOWN, key=lambda known: _coverage(known, lines))
+        doubtful = (
+            d for d in _DOUBTFUL if _coverage(d, lines) and _is_beyond_doubt(d, lines, landmark)
+        )
+        layer = max((*_KNOWN, *doubtful), key=lambda known: _coverage(known, lines))
         if not _coverage(layer, lines):
             break
         yield layer
@@ -131,8 +140,14 @@ def _layers(lines: list[str], landmark: re.Pattern[str]) -> Iterator[re.Pattern[
     # Any other prefix shows where a line's known beginning stands further right.
     found = list(filter(None, (landmark.search(line, 0, 2 * _LONGEST_PREFIX) for line in lines)))
     examples = [at.string[: at.start()] for at in found if 0 < at.start() <= _LONGEST_PREFIX]
-    if 2 * len(examples) > len(found) and _coverage(layer := _generalised(examples), lines):
-        yield layer
+    if 2 * len(examples) > len(found):
+        covered = _coverage(layer := _generalised(examples), lines)
+        # In an excerpt of an indented block, one line that was run into is no sign.
+        is_telling = len(examples) >= _FEWEST_LINES or (
+            examples[0].strip() and covered == len(lines)
+        )
+        if covered and is_telling:
+            yield layer
 
 
 def find_prefix(sample: list[str], landmark: re.Pattern[str]) -> Prefix | None:

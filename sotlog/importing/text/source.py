@@ -2,18 +2,22 @@
 
 import contextlib
 import io
+import itertools
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import IO
 
 from xopen import xopen
 
 from sotlog.core.errors import SotlogError
 from sotlog.importing.files import STDIN, LogFile
-from sotlog.importing.limits import LONGEST_LINE
+from sotlog.importing.limits import LONGEST_LINE, LONGEST_RECORD
 
 CHUNK = 1 << 20
 _HEAD = 4096
+
+# The number of its first line, the number of its lines, and those, each with a newline.
+Chunk = tuple[int, int, str]
 
 
 class NotTextError(SotlogError):
@@ -24,6 +28,7 @@ class Source:
     def __init__(self, file: LogFile, encoding: str) -> None:
         self._file, self._encoding = file, encoding
         self._raw: IO[bytes] | None = None
+        self._piped: Iterable[Chunk] | None = None
 
     @property
     def bytes_read(self) -> int | None:
@@ -32,11 +37,23 @@ class Source:
         return self._raw.tell() if self._raw and is_open else None
 
     def head(self) -> str:
-        with self._opened() as text:
-            return self._checked(text.read(_HEAD))
+        if self._file.can_be_reread:
+            with self._opened() as text:
+                return self._checked(text.read(_HEAD))
+        chunks = self._read()
+        first = list(itertools.islice(chunks, 1))
+        self._piped = itertools.chain(first, chunks)
+        return first[0][2][:_HEAD] if first else ""
 
-    def chunks(self) -> Iterator[tuple[int, int, str]]:
-        """Each with the number of its first line and of its lines. All end in a newline."""
+    def make_rereadable(self) -> None:
+        """A pipe is then held in memory, up to just past the size that is refused."""
+        if self._piped is not None:
+            self._piped = list(itertools.islice(self._piped, LONGEST_RECORD // CHUNK + 1))
+
+    def chunks(self) -> Iterable[Chunk]:
+        return self._read() if self._piped is None else self._piped
+
+    def _read(self) -> Iterator[Chunk]:
         number = 1
         with self._opened() as text:
             while chunk := text.read(CHUNK):

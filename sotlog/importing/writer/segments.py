@@ -124,7 +124,7 @@ class Segments:
             self._rows[name] += len(rows)
             if table.kind:
                 events += len(rows)
-                last_seqs.append(rows["seq"][-1].as_py())
+                last_seqs.append(pc.max(rows["seq"]).as_py())
                 times += filter(None, pc.min_max(rows["time"]).as_py().values())
             _write_table(table, rows, constants, folder / f"{name}.parquet")
         summary = {

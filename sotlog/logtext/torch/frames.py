@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from sotlog.logtext.torch.breaks import Reason
-from sotlog.logtext.torch.guards import Failure, Guard, guarded_string, real_cause
+from sotlog.logtext.torch.guards import COMMENT, Failure, guarded_string, place_in, real_cause
 
 Columns = dict[str, object]
 # From the end of a path, which is all that a guard has, to the stored path.
@@ -80,15 +80,20 @@ class FrameNotes:
         }
 
     def guard_set(
-        self, guards: list[Guard], full_path: FullPath, concealed: Callable[[str, str], object]
+        self, guards: list[str], full_path: FullPath, concealed: Callable[[str, str], object]
     ) -> Columns:
-        for guard in guards:
+        parts = [guard.partition(COMMENT) for guard in guards]
+        expressions, comments = [part[0].rstrip() for part in parts], [part[2] for part in parts]
+        for expression in expressions:
             # After a break the same secret is guarded again, under the name of a local variable.
-            if guard.expression.endswith(("'", '"')) and (string := guarded_string(guard)):
+            if expression.endswith(("'", '"')) and (string := guarded_string(expression)):
                 concealed(*string)
-        places = [f"{line}:{file}" if (file := full_path(end)) else "" for _, end, line in guards]
+        places = {}
+        for comment in set(comments):
+            ending, line = place_in(comment)
+            places[comment] = f"{line}:{file}" if (file := full_path(ending)) else ""
         return {
             "version": self.version,
-            "expressions": "\n".join([guard.expression for guard in guards]),
-            "places": "\n".join(places),
+            "expressions": "\n".join(expressions),
+            "places": "\n".join(map(places.__getitem__, comments)),
         }

@@ -6,6 +6,7 @@ import re
 from collections.abc import Container, Iterable
 from typing import NamedTuple
 
+COMMENT = "  # "
 _LEAF = re.compile(r"\+- [A-Z_]+: (.*)")
 _PLACE = re.compile(r"# ([^#]+?):(\d+) in ")
 _FAILURE = re.compile(r"!?[\d/]+/(\d+): (.*)")
@@ -74,23 +75,24 @@ def readable(source: str) -> str:
 
 
 @functools.lru_cache(maxsize=1024)
-def _place(comment: str) -> tuple[str | None, int | None]:
+def place_in(comment: str) -> tuple[str | None, int | None]:
     found = _PLACE.search("# " + comment)
     return (found[1], int(found[2])) if found else (None, None)
 
 
 def _guard(text: str) -> Guard:
-    expression, _, comment = text.partition("  # ")
-    return Guard(expression.rstrip(), *_place(comment))
+    expression, _, comment = text.partition(COMMENT)
+    return Guard(expression.rstrip(), *place_in(comment))
 
 
-def parse_guards(tree: str) -> list[Guard]:
-    return list(map(_guard, _LEAF.findall(tree)))
+def parse_guards(tree: str) -> list[str]:
+    """Each with its comment, if it has one."""
+    return _LEAF.findall(tree)
 
 
-def parse_listed_guards(payload: str) -> list[Guard]:
+def parse_listed_guards(payload: str) -> list[str]:
     """Before torch 2.5 a trace also had them as JSON, and at first only so."""
-    return [Guard(guard["code"], None, None) for guard in json.loads(payload)]
+    return [str(guard["code"]) for guard in json.loads(payload)]
 
 
 def path_ending_in(ending: str | None, paths: Iterable[str]) -> str | None:
@@ -98,9 +100,9 @@ def path_ending_in(ending: str | None, paths: Iterable[str]) -> str | None:
     return min((path for path in paths if ending and path.endswith(ending)), key=len, default=None)
 
 
-def guarded_string(guard: Guard) -> tuple[str, str] | None:
+def guarded_string(expression: str) -> tuple[str, str] | None:
     """The subject and the quoted value of a guard on a string."""
-    found = _COMPARISON.fullmatch(guard.expression)
+    found = _COMPARISON.fullmatch(expression)
     return (readable(found[1]), found[2]) if found and found[2].startswith(("'", '"')) else None
 
 

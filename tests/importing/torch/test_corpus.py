@@ -69,4 +69,4 @@ def test_traces_and_text(name, expected):
         "breaks": len(text.rows["graph_break"]),
         "recompiles": recompiles(text),
     }
-    assert {entry.outcome for entry in trace.account + text.account} <= {"read", "passed over"}
+    assert not {"warning", "unreadable"} & {entry.outcome for entry in trace.account + text.account}

@@ -22,7 +22,7 @@ _PRINTED = LogSite("mindspore")
 class MindSporeReader(Reader):
     LANDMARK = (
         rf"\[{LEVEL}\] [A-Z_]++\(\d++[,:]\w++,[^)\n]{{1,80}}+\):\d{{4}}-|{extent.TRACEBACK_START}"
-        r"|# IR entry: @"
+        rf"|# IR entry: @|{extent.BYTECODE_START}|{extent.CODE_PARTS_START}"
     )
 
     def __init__(self, stream: Stream) -> None:

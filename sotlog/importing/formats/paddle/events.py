@@ -26,7 +26,7 @@ class Events:
     def __init__(self, stream: Stream) -> None:
         self._stream = stream
         self.call: int | None = None
-        self._waiting: list[tuple[int, str, Spot, dict[str, object]]] | None = []
+        self._waiting: list[tuple[str, Spot, dict[str, object]]] | None = []
 
     def add(self, kind: str, at: Spot, /, **fields: object) -> None:
         self.add_to(self.call, kind, at, fields)
@@ -34,12 +34,9 @@ class Events:
     def add_to(self, call: int | None, kind: str, at: Spot, fields: dict[str, object]) -> None:
         process = self._stream.process
         if self._waiting is None:
-            process.call = call
-            process.event(kind, at, **fields)
-            process.call = None
+            process.event(kind, at, call=call, **fields)
             return
-        self._waiting.append((process._seq, kind, at, fields))
-        process._seq += 1
+        self._waiting.append((kind, at, fields | {"seq": process.reserve_seq()}))
         if len(self._waiting) > _LONGEST_FIRST_CALL:
             self.release(None)
 
@@ -52,12 +49,8 @@ class Events:
 
     def release(self, call: int | None) -> None:
         waiting, self._waiting = self._waiting, None
-        if waiting:
-            process = self._stream.process
-            following = process._seq
-            for process._seq, kind, at, fields in waiting:
-                self.add_to(call, kind, at, fields)
-            process._seq = following
+        for kind, at, fields in waiting or ():
+            self.add_to(call, kind, at, fields)
 
     def place(self, code: Code | None) -> dict[str, object]:
         if code is None:

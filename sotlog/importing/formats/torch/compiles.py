@@ -9,7 +9,6 @@ from sotlog.importing.scanning.places import is_user_file
 from sotlog.importing.scanning.rows import ImportedRun, Process, Spot
 from sotlog.logtext.torch.breaks import Break, Frame, Reason
 from sotlog.logtext.torch.frames import Columns, FrameNotes
-from sotlog.logtext.torch.guards import Guard
 from sotlog.recording.masking import masker
 from sotlog.recording.origins import function_name
 from sotlog.recording.values import shown_value
@@ -38,7 +37,7 @@ class Compile(FrameNotes):
     at: Spot
     failures_at: Spot | None = None
     stop: tuple[Spot, Break] | None = None
-    guards: tuple[Spot, list[Guard]] | None = None
+    guards: tuple[Spot, list[str]] | None = None
     lookups: list[tuple[Spot, Columns]] = field(default_factory=list)
 
 
