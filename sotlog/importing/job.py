@@ -68,11 +68,11 @@ def import_logs(
 
         run = ImportedRun(os.path.abspath(root))
 
-        def after_block(file: LogFile, bytes_read: int | None) -> None:
+        def hand_over(file: LogFile, bytes_read: int | None) -> None:
             writer.send(run.take_batches())
             progress.update(file, bytes_read, writer.rows_sent)
 
-        LogReader(run, FORMATS, encoding, after_block).read(files)
+        LogReader(run, FORMATS, encoding, hand_over).read(files)
         writer.send(run.take_batches())
         account = [
             dataclasses.asdict(entry) | {"outcome": entry.outcome.value}

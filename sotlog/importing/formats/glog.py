@@ -8,7 +8,7 @@ from sotlog.importing.scanning.rows import LogSite, Spot
 from sotlog.importing.scanning.rules import Reader, Rule
 from sotlog.logtext import glog
 
-_RECORDS_AT_ONCE = 500
+_RECORDS_AT_ONCE = 80
 # glog cuts a record at 30,000 bytes. A blank line belongs to it only if more follows.
 _RECORD = rf"{glog.HEADER}.*+\n(?:\n?{glog.CONTINUED}.*+\n){{0,15000}}+"
 _BEFORE_MESSAGE = re.compile(rf"\n{glog.HEADER_PARTS}")

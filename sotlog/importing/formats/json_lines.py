@@ -15,7 +15,7 @@ from sotlog.recording.messages import level_name
 
 # EventRenamer moves the message, by convention to one of these.
 _MESSAGE_KEYS = ("event", "message", "msg")
-_RUN = 500
+_RUN = 100
 _site = functools.lru_cache(maxsize=4096)(LogSite)
 
 
@@ -65,7 +65,7 @@ class JsonLinesReader(Reader):
         site = _site(
             "structlog", logger, level and level_name(level), None, file or None, line, function
         )
-        at = at._replace(time_ns=_time_ns(event) or at.time_ns)
+        at = Spot(at.log_file, at.log_line, _time_ns(event) or at.time_ns)
         message = _taken(event, str, *_MESSAGE_KEYS)
         self.stream.process.log(site, message, at, orjson.dumps(event).decode())
 

@@ -1,25 +1,17 @@
 """JSON as programs really write it: with NaN, and with numbers of any size."""
 
 import json
-import re
 from typing import Any
 
 import orjson
 
-from sotlog.core.errors import SotlogError
-from sotlog.importing.limits import DEEPEST_NESTING
+from sotlog.importing.limits import DEEPEST_NESTING, too_deep
 from sotlog.importing.scanning.rows import Spot
 from sotlog.recording.values import plain
 
+_DIGITS_ALIKE = bytes.maketrans(b"123456789", b"0" * 9)
 # orjson would make a float of it.
-_LONG_NUMBER = re.compile(r"\d{20}")
-
-
-def _too_deep(at: Spot) -> SotlogError:
-    return SotlogError(
-        f"the JSON at line {at.log_line} of {at.log_file} is nested deeper than the limit of "
-        f"{DEEPEST_NESTING} levels."
-    )
+_LONG_NUMBER = b"0" * 19
 
 
 def _check_depth(value: Any, at: Spot) -> None:
@@ -31,14 +23,14 @@ def _check_depth(value: Any, at: Spot) -> None:
         level = [
             part for item in level for part in (item.values() if isinstance(item, dict) else item)
         ]
-    raise _too_deep(at)
+    raise too_deep("JSON", at.log_line, at.log_file)
 
 
 def _parsed_with_care(text: str | bytes, at: Spot) -> Any:
     try:
         value = json.loads(text)
     except RecursionError:
-        raise _too_deep(at) from None
+        raise too_deep("JSON", at.log_line, at.log_file) from None
     _check_depth(value, at)
     return plain(value)
 
@@ -53,6 +45,7 @@ def parsed(text: str | bytes, at: Spot) -> Any:
 
 def parsed_whole(text: str, at: Spot) -> Any:
     """For storing all of it: orjson writes the result faithfully."""
-    if text.count("{") + text.count("[") > DEEPEST_NESTING or _LONG_NUMBER.search(text):
+    may_be_deep = text.count("{") + text.count("[") > DEEPEST_NESTING
+    if may_be_deep or _LONG_NUMBER in text.encode().translate(_DIGITS_ALIKE):
         return _parsed_with_care(text, at)
     return parsed(text, at)

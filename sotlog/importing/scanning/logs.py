@@ -4,9 +4,8 @@ import functools
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
-from sotlog.core.errors import SotlogError
 from sotlog.importing.files import LogFile, repeating_others
-from sotlog.importing.limits import LONGEST_RECORD
+from sotlog.importing.limits import LONGEST_RECORD, record_too_long
 from sotlog.importing.scanning.account import Outcome
 from sotlog.importing.scanning.rows import ImportedRun
 from sotlog.importing.scanning.rules import Dump, DumpFormat, Reader
@@ -15,6 +14,7 @@ from sotlog.importing.text.blocks import Block, Cleaner
 from sotlog.importing.text.source import NotTextError, Source
 from sotlog.recording.values import shortened
 
+_HANDED_OVER_AT = 1 << 20
 _CHANGES = {
     "joined": (Outcome.READ, "pieces of long lines"),
     "redrawn": (Outcome.NOTE, "a line was redrawn, and only its last state is kept"),
@@ -34,11 +34,12 @@ class LogReader:
         run: ImportedRun,
         formats: Formats,
         encoding: str,
-        after_block: Callable[[LogFile, int | None], None],
+        hand_over: Callable[[LogFile, int | None], None],
     ) -> None:
-        """`after_block` gets the file that is being read, and how many of its bytes have been."""
+        """Now and then `hand_over` gets the file being read, and how many bytes have been."""
         self._run, self._formats, self._encoding = run, formats, encoding
-        self._grammar, self._after_block = Grammar(formats.readers), after_block
+        self._grammar, self._hand_over = Grammar(formats.readers), hand_over
+        self._unsent = 0
         self._sources: dict[LogFile, Source] = {}
 
     def read(self, files: Sequence[LogFile]) -> None:
@@ -79,16 +80,21 @@ class LogReader:
             self._note(file, "it is not text, and was left out")
             return None
         chunk = 1, head.count("\n") + 1, head + "\n"
-        return "".join(block.text for block in Cleaner(self._grammar.landmark).blocks([chunk]))
+        return "".join(
+            block.text for block in Cleaner(file.name, self._grammar.landmark).blocks([chunk])
+        )
 
     def _note(self, file: LogFile, what: str, line: int | None = None) -> None:
         self._run.account.entry(file.name, Outcome.NOTE, what, line).count = 1
 
     def _blocks(self, file: LogFile) -> Iterator[Block]:
-        source, cleaner = self._sources[file], Cleaner(self._grammar.landmark)
+        source, cleaner = self._sources[file], Cleaner(file.name, self._grammar.landmark)
         for block in cleaner.blocks(source.chunks()):
             yield block
-            self._after_block(file, source.bytes_read)
+            self._unsent += len(block.text)
+            if self._unsent >= _HANDED_OVER_AT:
+                self._unsent = 0
+                self._hand_over(file, source.bytes_read)
         for change, (count, first) in cleaner.changed.items():
             self._run.account.entry(file.name, *_CHANGES[change], first).count = count
         if cleaner.prefix:
@@ -110,9 +116,7 @@ class LogReader:
         for block in self._blocks(file):
             pieces.append(block.text)
             if (size := size + len(block.text)) > LONGEST_RECORD:
-                raise SotlogError(
-                    f"{file.name} is longer than the limit of {LONGEST_RECORD:,} characters."
-                )
+                raise record_too_long(1, file.name)
         text = "".join(pieces)
         self._run.account.entry(file.name, Outcome.READ, kind.what, 1).count = text.count("\n")
         return text

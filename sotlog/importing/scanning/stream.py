@@ -5,8 +5,7 @@ import itertools
 import re
 from collections.abc import Iterable, Sequence
 
-from sotlog.core.errors import SotlogError
-from sotlog.importing.limits import LONGEST_RECORD
+from sotlog.importing.limits import LONGEST_RECORD, record_too_long
 from sotlog.importing.scanning.account import Entry, Outcome
 from sotlog.importing.scanning.rows import ImportedRun, LogSite, Process, Spot
 from sotlog.importing.scanning.rules import MALFORMED, Loop, Reader
@@ -125,10 +124,7 @@ class Stream:
         self._text, self._numbers = text[position:], self._numbers[self._index :]
         self._times, self._index = self._times and self._times[self._index :], 0
         if len(self._text) > LONGEST_RECORD:
-            raise SotlogError(
-                f"the record at line {self._numbers[0]} of {self.log_file} is longer than the "
-                f"limit of {LONGEST_RECORD:,} characters."
-            )
+            raise record_too_long(self._numbers[0], self.log_file)
         # A long record is not matched anew for each block.
         self._enough = min(2 * len(self._text), LONGEST_RECORD) + _LOOKAHEAD
 

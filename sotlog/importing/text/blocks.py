@@ -7,13 +7,14 @@ from typing import NamedTuple
 
 import orjson
 
-from sotlog.importing.text.prefixes import Line, find_prefix, time_ns_of
+from sotlog.importing.limits import LONGEST_LINE, line_too_long
+from sotlog.importing.text.prefixes import Mark, find_prefix, time_ns_of
 from sotlog.importing.text.source import Chunk
 from sotlog.logtext.terminal import drawn_last, without_escapes
 
 _DOCKER_RECORD = re.compile(r'\{"log":".*","stream":"std(?:out|err)",')
-_FIRST_SAMPLE = 2_000
-_LATER_SAMPLE = 200
+_FIRST_SAMPLE = 1_000
+_LATER_SAMPLE = 60
 
 
 class Block(NamedTuple):
@@ -28,22 +29,28 @@ class Block(NamedTuple):
     rank: int | None = None
 
 
-def _from_docker(record: str) -> Line:
+# A line's number, mark and text.
+_Line = tuple[int, Mark, str]
+# Each process's latest line, of which more may come.
+_Held = dict[tuple[str, ...], list[_Line]]
+
+
+def _from_docker(record: str) -> tuple[Mark, str]:
     """Docker's own log files hold each line in JSON, and a long one in pieces."""
-    if not _DOCKER_RECORD.match(record):
-        return Line(record)
     try:
-        fields = orjson.loads(record)
+        fields = orjson.loads(record) if _DOCKER_RECORD.match(record) else None
     except ValueError:
-        return Line(record)
+        fields = None
+    if not fields:
+        return Mark(), record
     text, time_ns = without_escapes(fields["log"]), time_ns_of(str(fields.get("time")))
-    is_partial = not text.endswith("\n")
-    return Line(text.removesuffix("\n").replace("\n", " "), (), None, time_ns, is_partial)
+    mark = Mark(time_ns=time_ns, is_partial=not text.endswith("\n"))
+    return mark, text.removesuffix("\n").replace("\n", " ")
 
 
 class Cleaner:
-    def __init__(self, landmark: re.Pattern[str]) -> None:
-        self._landmark = landmark
+    def __init__(self, file_name: str, landmark: re.Pattern[str]) -> None:
+        self._file_name, self._landmark = file_name, landmark
         # The first prefix that was taken off, and its line.
         self.prefix: tuple[str, int] | None = None
         # How many lines were `joined` to another or `redrawn` by a progress bar, and the first.
@@ -66,50 +73,57 @@ class Cleaner:
         return text
 
     def _unwrapped(self, blocks: Iterator[Block]) -> Iterator[Block]:
-        held: dict[tuple[str, ...], tuple[int, Line]] = {}
-        for block in blocks:
-            first_lines = block.text[:100_000].split("\n", 2)[:2]
-            if held or any(map(_DOCKER_RECORD.match, first_lines)):
-                yield from self._sorted(block, map(_from_docker, _lines(block)), held)
+        held: _Held = {}
+        for index, block in enumerate(blocks):
+            # An excerpt's first line may be cut.
+            if held or (not index and any(map(_DOCKER_RECORD.match, _lines(block)[:2]))):
+                marks, texts = zip(*map(_from_docker, _lines(block)), strict=True)
+                yield from self._sorted(block, marks, texts, held)
             else:
                 yield block
-        yield from _last_lines(held)
+        yield from map(_block_of, held.values())
 
     def _without_prefixes(self, blocks: Iterator[Block]) -> Iterator[Block]:
         prefix = None
-        held: dict[tuple[str, ...], tuple[int, Line]] = {}
+        held: _Held = {}
         for index, block in enumerate(blocks):
             # A long header may come first. Looking ever more rarely keeps that cheap.
             if prefix is None and not index & (index - 1):
                 lines = _lines(block)
                 step = len(lines) // (_LATER_SAMPLE if index else _FIRST_SAMPLE) + 1
-                prefix = find_prefix(lines[::step], self._landmark)
-                for line, number in zip(lines, block.numbers, strict=True) if prefix else ():
-                    if prefix and (rest := prefix.strip(line).text) != line:
-                        self.prefix = line.removesuffix(rest), number
-                        break
+                if prefix := find_prefix(lines[::step], self._landmark):
+                    rests = zip(lines, prefix.split(lines)[1], block.numbers, strict=True)
+                    self.prefix = next(
+                        (x.removesuffix(rest), n) for x, rest, n in rests if x != rest
+                    )
             if prefix:
-                yield from self._sorted(block, map(prefix.strip, _lines(block)), held)
+                yield from self._sorted(block, *prefix.split(_lines(block)), held)
             else:
                 yield block
-        yield from _last_lines(held)
+        yield from map(_block_of, held.values())
 
     def _sorted(
-        self, block: Block, lines: Iterable[Line], held: dict[tuple[str, ...], tuple[int, Line]]
+        self, block: Block, marks: Sequence[Mark], texts: Sequence[str], held: _Held
     ) -> Iterator[Block]:
-        """`held` has each process's latest line, of which more may come."""
-        complete = collections.defaultdict(list)
-        for index, (number, line) in enumerate(zip(block.numbers, lines, strict=True)):
-            if block.times_ns and not line.time_ns:
-                line = line._replace(time_ns=block.times_ns[index])
-            if before := held.get(line.label):
-                if before[1].is_partial or line.is_continued:
-                    self._note("joined", number)
-                    number, line = before[0], line._replace(text=before[1].text + line.text)
-                else:
-                    complete[line.label].append(before)
-            held[line.label] = number, line
-        return map(_block_of, complete.values())
+        if block.times_ns:
+            timed = zip(marks, block.times_ns, strict=True)
+            marks = [mark._replace(time_ns=mark.time_ns or time_ns) for mark, time_ns in timed]
+        for line in zip(block.numbers, marks, texts, strict=True):
+            mark = line[1]
+            if (earlier := held.get(mark.label)) is None:
+                held[mark.label] = [line]
+            elif mark.is_continued or earlier[-1][1].is_partial:
+                self._note("joined", line[0])
+                number, _, text = earlier[-1]
+                earlier[-1] = number, mark, text + line[2]
+                if len(text) > LONGEST_LINE:
+                    raise line_too_long(number, self._file_name)
+            else:
+                earlier.append(line)
+        for lines in held.values():
+            if len(lines) > 1:
+                yield _block_of(lines[:-1])
+                del lines[:-1]
 
     def _as_last_seen(self, block: Block) -> Block:
         lines = _lines(block)
@@ -128,13 +142,8 @@ def _lines(block: Block) -> list[str]:
     return block.text[:-1].split("\n")
 
 
-def _block_of(numbered: list[tuple[int, Line]]) -> Block:
-    numbers, lines = zip(*numbered, strict=True)
-    texts, labels, ranks, times, _, _ = zip(*lines, strict=True)
-    return Block(
-        "\n".join(texts) + "\n", numbers, times if any(times) else None, labels[0], ranks[0]
-    )
-
-
-def _last_lines(held: dict[tuple[str, ...], tuple[int, Line]]) -> Iterator[Block]:
-    return (_block_of([last]) for last in held.values())
+def _block_of(lines: list[_Line]) -> Block:
+    numbers, marks, texts = zip(*lines, strict=True)
+    times = [mark.time_ns for mark in marks]
+    text = "\n".join(texts) + "\n"
+    return Block(text, numbers, times if any(times) else None, marks[0].label, marks[0].rank)

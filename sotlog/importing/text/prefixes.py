@@ -2,6 +2,7 @@
 
 import collections
 import datetime
+import functools
 import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -32,15 +33,15 @@ _DOUBTFUL = (
 )
 _MOMENT = rf"\d{{4}}[-/]\d\d[-/]\d\d|[A-Z][a-z]{{2}} [ \d]\d(?= )|{_CLOCK}|\d+\.\d{{3,}}(?![.\d])"
 _TOKEN = re.compile(rf"( *(?:{_MOMENT}))|( *[^\W_]+)|.")
+_GROUP = re.compile(r"\(\?P<\w+>")
 _LONGEST_PREFIX = 200
 _MOST_LAYERS = 5
 _FEWEST_LINES = 3
 
 
-class Line(NamedTuple):
-    """A line without its prefix."""
+class Mark(NamedTuple):
+    """What a line's prefix says."""
 
-    text: str
     label: tuple[str, ...] = ()
     rank: int | None = None
     time_ns: int | None = None
@@ -60,20 +61,28 @@ def time_ns_of(text: str) -> int | None:
 class Prefix:
     def __init__(self, layers: Sequence[re.Pattern[str]]) -> None:
         self._layers = layers
+        # A line that lacks a layer, such as a launcher's own, stays as it is.
+        whole = "".join(f"(?>{_GROUP.sub('(?:', layer.pattern)})?+" for layer in layers)
+        self._match = re.compile(f"({whole})(.*)").match
+        self._mark_of = functools.lru_cache(maxsize=4096)(self._parsed)
 
-    def strip(self, text: str) -> Line:
-        """A line that lacks a layer, such as a launcher's own, stays as it is."""
+    def split(self, lines: list[str]) -> tuple[Sequence[Mark], Sequence[str]]:
+        """The mark of each line, and the rest of it."""
+        pairs = map(re.Match.groups, map(self._match, lines))  # type: ignore[arg-type]
+        prefixes, texts = zip(*pairs, strict=True)
+        return list(map(self._mark_of, prefixes)), texts
+
+    def _parsed(self, prefix: str) -> Mark:
         label: tuple[str, ...] = ()
         parts: dict[str, str | None] = {}
         for layer in self._layers:
-            if found := layer.match(text):
-                text, groups = text[found.end() :], found.groupdict()
+            if found := layer.match(prefix):
+                prefix, groups = prefix[found.end() :], found.groupdict()
                 parts |= groups
                 if name := groups.get("label") or groups.get("rank"):
                     label += (name,)
         rank, time = parts.get("rank"), parts.get("time")
-        return Line(
-            text,
+        return Mark(
             label,
             int(rank) if rank else None,
             time_ns_of(time) if time else None,
@@ -136,7 +145,7 @@ def _layers(lines: list[str], landmark: re.Pattern[str]) -> Iterator[re.Pattern[
         if not _coverage(layer, lines):
             break
         yield layer
-        lines = [rest for line in lines if (rest := Prefix([layer]).strip(line).text)]
+        lines = list(filter(None, Prefix([layer]).split(lines)[1]))
     # Any other prefix shows where a line's known beginning stands further right.
     found = list(filter(None, (landmark.search(line, 0, 2 * _LONGEST_PREFIX) for line in lines)))
     examples = [at.string[: at.start()] for at in found if 0 < at.start() <= _LONGEST_PREFIX]

@@ -11,9 +11,10 @@ from xopen import xopen
 
 from sotlog.core.errors import SotlogError
 from sotlog.importing.files import STDIN, LogFile
-from sotlog.importing.limits import LONGEST_LINE, LONGEST_RECORD
+from sotlog.importing.limits import LONGEST_LINE, LONGEST_RECORD, line_too_long
 
-CHUNK = 1 << 20
+# Small enough to stay in the processor's cache while it is copied and searched.
+CHUNK = 256 << 10
 _HEAD = 4096
 
 # The number of its first line, the number of its lines, and those, each with a newline.
@@ -63,10 +64,7 @@ class Source:
                     chunk += text.readline(LONGEST_LINE + 1)
                 count = chunk.count("\n")
                 if len(chunk) - chunk.rfind("\n", 0, -1) > LONGEST_LINE + 2:
-                    raise SotlogError(
-                        f"line {number + chunk.count(chr(10), 0, -1)} of {self._file.name} is "
-                        f"longer than the limit of {LONGEST_LINE:,} characters."
-                    )
+                    raise line_too_long(number + chunk.count("\n", 0, -1), self._file.name)
                 if not chunk.endswith("\n"):
                     chunk, count = chunk + "\n", count + 1
                 yield number, count, chunk

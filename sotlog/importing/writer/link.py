@@ -15,7 +15,7 @@ from sotlog.recording.helpers import helper_command, helper_environment
 from sotlog.recording.masking import masker
 
 # Each holds the rows of a megabyte of text.
-_WAITING_MESSAGES = 24
+_WAITING_MESSAGES = 12
 
 
 class Packed(NamedTuple):
@@ -52,7 +52,8 @@ class Writer:
             helper_command("sotlog.importing.writer.main"),
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            env=helper_environment(),
+            # Arrow's own allocator keeps what it frees.
+            env=helper_environment() | {"ARROW_DEFAULT_MEMORY_POOL": "system"},
         )
         self._messages: queue.Queue[bytes | None] = queue.Queue(_WAITING_MESSAGES)
         self._has_failed = False

@@ -5,8 +5,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from sotlog.core.errors import SotlogError
-from sotlog.importing.limits import DEEPEST_NESTING
+from sotlog.importing.limits import DEEPEST_NESTING, too_deep
 from sotlog.importing.writer.columns import Arrays, of_lists, of_rows
 from sotlog.ir.dialects import DIALECTS, Dialect, summary
 from sotlog.ir.model import Op
@@ -20,10 +19,7 @@ def _parsed(dialect: Dialect, text: str, row: dict[str, Any]) -> list[Op]:
             return ops
     except RecursionError:
         pass
-    raise SotlogError(
-        f"the IR at line {row['log_line']} of {row['log_file']} is nested deeper than the limit "
-        f"of {DEEPEST_NESTING} levels."
-    )
+    raise too_deep("IR", row["log_line"], row["log_file"])
 
 
 class Prints:

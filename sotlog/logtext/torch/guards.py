@@ -68,6 +68,7 @@ class Failure(NamedTuple):
         return self.source and readable(self.source)
 
 
+@functools.lru_cache(maxsize=4096)
 def readable(source: str) -> str:
     """As the user would write it."""
     text = _MEMBER.sub(r".\1", _GLOBAL.sub(r"\1", source)).replace(".size()[", ".shape[")

@@ -15,7 +15,7 @@ from sotlog.logtext.mindspore.timings import TIMING
 from sotlog.logtext.mindspore.values import without_values
 
 # So many records are taken at once.
-_RUN = 400
+_RUN = 100
 _PRINTED = LogSite("mindspore")
 
 
