@@ -54,6 +54,7 @@ def behind_a_bar(line, number):
 FORMS = {
     "crlf": lambda text: text.replace("\n", "\r\n"),
     "a terminal in a terminal": lambda text: text.replace("\n", "\r\r\n"),
+    "cr": lambda text: text.replace("\n", "\r"),
     "bom": lambda text: "\ufeff" + text,
     "no last newline": lambda text: text.removesuffix("\n"),
     "truncated under its writer": lambda text: "\0" * 5000 + text,
@@ -109,7 +110,19 @@ def test_the_same_rows(name, form):
     rows = scanned(saved, chunk=50_000)
     assert content(rows) == content(clean(name))
     assert complaints(rows) == complaints(clean(name))
-    assert rows.lines() == saved.removesuffix("\n").count("\n") + 1
+    assert rows.lines() == len(saved.removesuffix("\n").split("\n")) or form == "cr"
+
+
+@pytest.mark.parametrize("change", [lambda line, _: line.rstrip(), lambda line, _: f"{line:80}  "])
+@pytest.mark.parametrize("name", EXAMPLES)
+def test_white_space_at_the_ends_of_lines_does_not_matter(name, change):
+    def words(rows):
+        return {
+            kind: [{k: v.split() if type(v) is str else v for k, v in row.items()} for row in found]
+            for kind, found in content(rows).items()
+        }
+
+    assert words(scanned(each_line(change)(example(name)))) == words(clean(name))
 
 
 @pytest.mark.parametrize("name", EXAMPLES)

@@ -1,7 +1,6 @@
 """The rows of an import, on their way to the writer."""
 
 import itertools
-import marshal
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple, TypeVar
 
@@ -43,17 +42,9 @@ class LogColumns(NamedTuple):
     # JSON.
     fields: list[str | None]
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        # pickle keeps a table of every string, which takes longer than copying them.
-        return _unpacked_logs, (self.site, marshal.dumps(tuple(self._replace(site=[]))))
-
     @staticmethod
     def empty() -> "LogColumns":
         return LogColumns._make([] for _ in LogColumns._fields)
-
-
-def _unpacked_logs(sites: list[LogSite], others: bytes) -> LogColumns:
-    return LogColumns._make(marshal.loads(others))._replace(site=sites)
 
 
 class Batch(NamedTuple):

@@ -13,6 +13,7 @@ from sotlog.importing.text.source import Chunk
 from sotlog.logtext.terminal import drawn_last, without_escapes
 
 _DOCKER_RECORD = re.compile(r'\{"log":".*","stream":"std(?:out|err)",')
+_PADDED = 0.9
 _FIRST_SAMPLE = 1_000
 _LATER_SAMPLE = 60
 
@@ -61,7 +62,7 @@ class Cleaner:
             Block(self._without_noise(text), range(first, first + count))
             for first, count, text in chunks
         )
-        for block in self._without_prefixes(self._unwrapped(blocks)):
+        for block in _without_padding(self._without_prefixes(self._unwrapped(blocks))):
             yield self._as_last_seen(block) if "\r" in block.text else block
 
     @staticmethod
@@ -140,6 +141,17 @@ class Cleaner:
 
 def _lines(block: Block) -> list[str]:
     return block.text[:-1].split("\n")
+
+
+def _without_padding(blocks: Iterator[Block]) -> Iterator[Block]:
+    """Text that is copied from a terminal has its lines filled up with spaces."""
+    is_padded = None
+    for block in blocks:
+        if is_padded is None:
+            is_padded = block.text.count(" \n") > _PADDED * len(block.numbers)
+        if is_padded:
+            block = block._replace(text="".join(f"{line.rstrip(' ')}\n" for line in _lines(block)))
+        yield block
 
 
 def _block_of(lines: list[_Line]) -> Block:

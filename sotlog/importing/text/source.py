@@ -62,6 +62,8 @@ class Source:
                     self._checked(chunk[:_HEAD])
                 if not chunk.endswith("\n"):
                     chunk += text.readline(LONGEST_LINE + 1)
+                if number == 1 and "\n" not in chunk:  # Then a carriage return ends a line.
+                    chunk = chunk.replace("\r", "\n")
                 count = chunk.count("\n")
                 if len(chunk) - chunk.rfind("\n", 0, -1) > LONGEST_LINE + 2:
                     raise line_too_long(number + chunk.count("\n", 0, -1), self._file.name)

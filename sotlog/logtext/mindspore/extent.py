@@ -69,8 +69,10 @@ _TENSOR_ROWS = r"(?<=value=)(?=\n[ \[<])" + _lines(r"[ \[][^)\n]*+", "") + rf"(?
 # Never the empty text after the last newline.
 _MORE = rf"{_TENSOR_ROWS}|(?:(?<=\])|(?<=\],))\n++ ++\[.*|\n(?!\Z)(?:{_SHAPES})"
 RECORD_START = rf"\[{LEVEL}\] \w++\(\d"
+# An editor has taken the space from its end.
+_TRIMMED_HEADER = r"\[[A-Z]++\] PI\([^\]\n]*+\] [^\s\]]++\](?: \[\w++\])?"
 # A report begins on the line below its header. The look-ahead is the quick way out.
 RECORD = (
-    rf"{RECORD_START}.*+"
+    rf"(?:{_TRIMMED_HEADER}{_NEXT}(?!\Z)(?:{_SHAPES}|.+)|{RECORD_START}.*+)"
     rf"(?:(?={_NEXT})(?:{_MORE}|(?<=\] ){_NEXT}.+)(?:(?={_NEXT})(?:{_MORE}))*+)?+"
 )

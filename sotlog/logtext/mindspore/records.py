@@ -12,7 +12,7 @@ LEVEL = r"(?:INFO|DEBUG|WARNING|ERROR|CRITICAL|EXCEPTION|V\d{1,9})"
 HEADER = (
     rf"\[({LEVEL}\] \w++\(\d{{1,10}}+[,:][^)\n]*+(?:\)(?!:)[^)\n]*+)*+)\):"
     r"(\d{4}-[\d-]{6}[\d:]{8}\.\d{1,3}+\.\d{0,6}+) "
-    r"\[([^\]\n]*:\d{1,9}+\] (?:[^\s\[\]]++\] )?+)"
+    r"\[([^\]\n]*:\d{1,9}+\](?: [^\s\[\]]++\](?![^ \n]))?+) ?"
 )
 _WRITER = re.compile(r"\W+")
 _HEADER = re.compile(f"^{HEADER}", re.MULTILINE)
@@ -57,9 +57,9 @@ def stored_level(level: str) -> str:
 
 def source_of(writer: str, place: str) -> Source:
     level, module, pid, _ = _WRITER.split(writer, maxsplit=3)
-    position, _, function = place.partition("] ")
+    position, _, function = place.partition("]")
     file, _, line = position.rpartition(":")
-    return Source(level, module, file, int(line), function.removesuffix("] ") or None, int(pid))
+    return Source(level, module, file, int(line), function.strip(" ]") or None, int(pid))
 
 
 @functools.lru_cache(maxsize=64)

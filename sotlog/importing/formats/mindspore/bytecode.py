@@ -12,7 +12,7 @@ from sotlog.logtext.mindspore.captures import CodeName, parse_code, parse_error,
 from sotlog.logtext.mindspore.records import Record
 from sotlog.logtext.mindspore.tracebacks import is_break, parse_rows
 
-_TAG = re.compile(r"\A(?:\[\w++\] )?\s*+")
+_TAG = re.compile(r"\A(?:\[\w++\](?=\s))?\s*+")
 _VARIABLE = re.compile(r"Parameter (\d{1,9})\((\w++)\)")
 _WHILE_TRACING = ("KeyFinderSkipModule", "EvalValue", "LogPrunBranch", "GraphCapture", "DumpDFG")
 _MOST_STOPS = 100

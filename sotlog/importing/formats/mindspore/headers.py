@@ -17,7 +17,7 @@ from sotlog.logtext.mindspore.records import (
 
 _EXACT = re.compile(f"\n{HEADER}")
 # It takes half the time, and is believed only where it finds what the other has found before.
-_ROUGH = re.compile(r"\n\[([A-Z][^)]*+)(?:\):([^ ]*+) \[([^\]]*+\] (?:[^ \]\n]++\] )?+))?")
+_ROUGH = re.compile(r"\n\[([A-Z][^)]*+)(?:\):([^ ]*+) \[([^\]]*+\](?: [^ \]\n]++\])?+) ?)?")
 _CLOCK = len("2000-01-01-00:00:00.000.000")
 _SECOND = len("2000-01-01-00:00:00.")
 _MOST_SITES = 50_000
