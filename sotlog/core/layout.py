@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from sotlog.core.errors import SotlogError
+from sotlog.core.settings import DEFAULT_STORE
 
 FORMAT_VERSION = 1
 MANIFEST = "run.json"
@@ -32,6 +33,16 @@ class SegmentName(NamedTuple):
     process: str
     rank: int | None
     pid: int
+
+
+def named_store(given: str | os.PathLike[str] | None) -> Path | None:
+    given = given or os.environ.get("SOTLOG_DIR", "").strip()
+    return Path(given).expanduser().absolute() if given else None
+
+
+def nearest_store() -> Path | None:
+    stores = (folder / DEFAULT_STORE for folder in (Path.cwd(), *Path.cwd().parents))
+    return next(filter(Path.is_dir, stores), None)
 
 
 def run_folder(store: Path, run_id: str) -> Path:

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from sotlog.core.errors import SotlogError
-from sotlog.core.layout import Manifest
+from sotlog.core.layout import Manifest, named_store, nearest_store
 from sotlog.core.settings import DEFAULT_STORE, LATEST
 from sotlog.core.text import storable
 from sotlog.importing.files import LogFile, find_files
@@ -21,14 +21,6 @@ from sotlog.importing.writer.link import Ending, Writer
 from sotlog.recording.masking import masker
 
 PathLike = str | os.PathLike[str]
-
-
-def _store_for(given: PathLike | None) -> Path:
-    """The one that reading commands would find, else a new one here."""
-    if given := given or os.environ.get("SOTLOG_DIR", "").strip():
-        return Path(given).expanduser().absolute()
-    stores = [folder / DEFAULT_STORE for folder in (Path.cwd(), *Path.cwd().parents)]
-    return next(filter(Path.is_dir, stores), stores[0])
 
 
 def _checked_encoding(name: str) -> str:
@@ -57,9 +49,10 @@ def import_logs(
     if name and LATEST.fullmatch(name):
         raise SotlogError("a run cannot be named latest or latest~N, which select runs by age.")
     files, encoding = find_files(given), _checked_encoding(encoding)
+    folder = named_store(store) or nearest_store() or Path(DEFAULT_STORE).absolute()
     manifest = Manifest(os.urandom(6).hex(), storable(name) if name else None, time.time_ns())
     with (
-        contextlib.closing(Writer(_store_for(store), manifest)) as writer,
+        contextlib.closing(Writer(folder, manifest)) as writer,
         contextlib.closing(Progress(files)) as progress,
     ):
         # Loaded while the writer starts.

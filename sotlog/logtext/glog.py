@@ -1,6 +1,7 @@
 """Splits a stream of lines into glog records and other text."""
 
 import datetime
+import functools
 import re
 from typing import NamedTuple
 
@@ -78,6 +79,13 @@ def local_time(second: str) -> datetime.datetime | None:
         if year or time < now + datetime.timedelta(days=1):
             return time
     return None
+
+
+@functools.lru_cache(maxsize=64)
+def second_ns(second: str) -> int | None:
+    time = local_time(second)
+    # Nanoseconds must fit 64 bits.
+    return int(time.timestamp()) * 10**9 if time and 1971 <= time.year < 2262 else None
 
 
 def parse_header(line: str) -> Record | None:

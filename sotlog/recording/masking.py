@@ -1,40 +1,28 @@
-"""Finds secrets in names and text, and replaces them before they are stored."""
+"""Finds secrets in text, and replaces them before they are stored."""
 
-import functools
 import json
 import os
 import re
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 from sotlog.core.text import storable
 from sotlog.core.untraced import Untraced
+from sotlog.recording.secret_names import (
+    NAME_HINTS,
+    SUSPICIOUS_NAME,
+    is_secret,
+    is_secret_name,
+    is_secret_option,
+    is_secret_pair,
+    secret_arguments,
+)
 
 MASK = "***"
 DIGITS = b"0123456789"
 # A shorter value turns up by chance, and masking it everywhere would spoil ordinary text.
 _SHORTEST_KNOWN_VALUE = 6
 
-_SECRET_ENDINGS = (
-    *("password", "passwd", "passphrase", "secret", "secrets", "credential", "credentials"),
-    *("authorization", "cookie", "apikey", "apikeys", "accesskey", "accesskeyid", "accountkey"),
-    *("authkey", "encryptionkey", "licensekey", "masterkey", "privatekey", "secretkey"),
-    *("sessionkey", "signingkey", "sshkey", "wandbkey"),
-)
-# In machine learning most tokens are pieces of text: eos_token, loss_per_token.
-_VOCABULARY_WORDS = frozenset(
-    """blank bos cls current decoded end eos eot first generated gold image input label last mask
-    max min new next num output pad per pred predicted prev previous prompt sampled sep sos special
-    start stop target top unk word""".split()  # noqa: SIM905
-)
-# A pass is usually a compiler's.
-_ACCOUNT_WORDS = frozenset(
-    "admin db ftp mail mongo mysql pg postgres proxy redis root smtp ssh user".split()  # noqa: SIM905
-)
-_POINTER_WORDS = frozenset({"count", "dim", "dir", "file", "length", "name", "path", "size"})
-# Every secret name holds one of these, which makes for a quick first test.
-_NAME_HINTS = ("token", "secret", "pass", "pwd", "key", "credential", "auth", "cookie")
-_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _NAME = re.compile(r"(?i:(?:api|access|secret|private) key\b)|[\w-]++")
 _ASSIGNMENT = re.compile(
     r"""(?<![\w-])
@@ -75,65 +63,7 @@ _RECOGNISABLE = {
 _RECOGNISABLE_HINTS = tuple(_RECOGNISABLE)
 # Ordinary text is full of these, so a search of much text takes more of their surroundings.
 _COMMON_HINTS = {"://": r"://[^/\s]+@", "key=": "[?&]key=", "sk-": r"\bsk-"}
-_ANY_HINT = re.compile("|".join((r"\\", *_NAME_HINTS, *_RECOGNISABLE_HINTS)).lower().encode())
-# For RE2, which finds any of many words in one pass. Words may be parted, as in api_key.
-_PARTING = r"[\W\d_]*"
-_SUSPICIOUS_NAME = "|".join(
-    (
-        rf"(?:token|auth|pwd|(?:{'|'.join(sorted(_ACCOUNT_WORDS))}){_PARTING}pass)[\d_-]*(?:[^\w-]|$)",
-        *(re.sub(r"(?<=.)(?=key)|(?<=pass)", lambda _: _PARTING, end) for end in _SECRET_ENDINGS),
-        r"--[\w-]*key\b",
-    )
-)
-_RANDOM_LOOKING = re.compile(r"(?=.*\d)(?=.*[A-Za-z]).{12,}|.{24,}")
-
-
-@functools.lru_cache(maxsize=4096)
-def is_secret_name(name: str) -> bool:
-    # Digits never matter, so that `Masker.may_hold_secret` can judge text without them.
-    words = [word.lower() for word in _WORD.findall(re.sub(r"\d", "", name))]
-    if not words or words[-1] in _POINTER_WORDS:
-        return False
-    joined, before = "".join(words), words[-2] if len(words) > 1 else None
-    if joined.endswith("token"):
-        return before not in _VOCABULARY_WORDS
-    return (
-        joined.endswith(_SECRET_ENDINGS)
-        or words[-1] == "auth"
-        or (words[-1] == "pwd" and before is not None)
-        or (words[-1] == "pass" and before in _ACCOUNT_WORDS)
-        or not {"password", "secret"}.isdisjoint(words)
-    )
-
-
-def is_secret(name: str, value: object) -> bool:
-    """Whether a value must be hidden because of its name. Numbers called token are indexes."""
-    if value is None or isinstance(value, bool) or not is_secret_name(name):
-        return False
-    items = value if isinstance(value, list) else [value]
-    return not (name.lower().endswith("token") and all(isinstance(n, int | float) for n in items))
-
-
-def is_secret_pair(name: object, value: object) -> bool:
-    """As in a list of headers. ("token", "label") is more likely a pair of column names."""
-    return isinstance(name, str) and name.lower() != "token" and is_secret(name, value)
-
-
-def _is_secret_option(name: str, value: str) -> bool:
-    # --wandb-key holds a credential, and --label-key the name of a column.
-    is_a_key = name.lower().endswith(("_key", "-key")) and _RANDOM_LOOKING.fullmatch(value)
-    return is_secret_name(name) or bool(is_a_key)
-
-
-def _secret_arguments(arguments: Sequence[str]) -> Iterator[tuple[int, str]]:
-    """The position and value of each `--name value` or `name=value` with a secret name."""
-    for index, argument in enumerate(arguments):
-        name, equals, value = argument.partition("=")
-        if not equals and name.startswith("-") and index + 1 < len(arguments):
-            index, value = index + 1, arguments[index + 1]
-        is_option = value and " " not in name and not value.startswith("--")
-        if is_option and _is_secret_option(name, value):
-            yield index, value
+_ANY_HINT = re.compile("|".join((r"\\", *NAME_HINTS, *_RECOGNISABLE_HINTS)).lower().encode())
 
 
 def _secret_spans(text: str, name: str, start: int, quoted_only: bool) -> list[tuple[int, int]]:
@@ -158,7 +88,7 @@ def _lines_with_hints(text: str) -> list[tuple[int, int]]:
     """Where those begin and end that may have a secret name. A long text has few."""
     # The one letter that has two in lower case would shift all that follows.
     lower, lines = text.replace("\u0130", "i").lower(), set()
-    for hint in filter(lower.__contains__, _NAME_HINTS):
+    for hint in filter(lower.__contains__, NAME_HINTS):
         end = 0
         while (at := lower.find(hint, end)) >= 0:
             end = lower.find("\n", at) + 1 or len(lower)
@@ -191,7 +121,7 @@ class Masker:
         self._values: list[str] = []
         self._value_outlines: list[bytes] = []
         self._environment_seen: object = None
-        for _, value in _secret_arguments(sys.orig_argv):
+        for _, value in secret_arguments(sys.orig_argv):
             self.learn(value)
 
     def learn(self, value: str) -> None:
@@ -215,7 +145,7 @@ class Masker:
         hints = (hint for hint in _RECOGNISABLE_HINTS if hint not in _COMMON_HINTS)
         encoded = (word.encode() for word in (*self._values, *hints))
         words = ("".join(f"\\x{byte:02x}" for byte in word) for word in encoded)
-        return "|".join((f"(?i:{_SUSPICIOUS_NAME})", *words, *_COMMON_HINTS.values()))
+        return "|".join((f"(?i:{SUSPICIOUS_NAME})", *words, *_COMMON_HINTS.values()))
 
     def learn_named(self, variables: Mapping[str, object]) -> None:
         """Guards quote the values of a frame's variables."""
@@ -247,7 +177,7 @@ class Masker:
 
     def mask_arguments(self, arguments: Sequence[str]) -> list[str]:
         masked = [storable(argument) for argument in arguments]
-        for index, value in list(_secret_arguments(masked)):
+        for index, value in list(secret_arguments(masked)):
             masked[index] = masked[index].removesuffix(value) + MASK
         return [self.mask(argument) for argument in masked]
 
@@ -275,7 +205,7 @@ class Masker:
             return
         with Untraced():
             for name, value in list(os.environ.items()):
-                if _is_secret_option(name, value) and not os.path.exists(value):
+                if is_secret_option(name, value) and not os.path.exists(value):
                     self.learn(value)
         self._environment_seen = values
 

@@ -20,7 +20,8 @@ from typing import Any
 import orjson
 
 from sotlog.core.text import storable
-from sotlog.recording.masking import MASK, is_secret, is_secret_pair, masker
+from sotlog.recording.masking import MASK, masker
+from sotlog.recording.secret_names import is_secret, is_secret_pair
 
 MAX_NESTING = 64
 # A larger numpy array is recorded like a tensor.

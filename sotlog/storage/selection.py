@@ -17,15 +17,12 @@ _HOW_TO_RECORD = "Record a run with `SOTLOG=1 python train.py`."
 
 
 def find_store(given: str | os.PathLike[str] | None) -> Path:
-    given = given or os.environ.get("SOTLOG_DIR", "").strip()
-    if given:
-        store = Path(given).expanduser().absolute()
+    if store := layout.named_store(given):
         if not store.is_dir():
             raise SotlogError(f"there is no store at {store}. {_HOW_TO_RECORD}")
         return store
-    for folder in (Path.cwd(), *Path.cwd().parents):
-        if (folder / DEFAULT_STORE).is_dir():
-            return folder / DEFAULT_STORE
+    if store := layout.nearest_store():
+        return store
     raise SotlogError(
         f"there is no {DEFAULT_STORE} store here or above. {_HOW_TO_RECORD} "
         "Or name a store with --store."

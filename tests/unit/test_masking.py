@@ -1,11 +1,13 @@
 import json
+import re
 
 import orjson
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from sotlog.recording.masking import DIGITS, Masker, is_secret_name, masker
+from sotlog.recording.masking import DIGITS, Masker, masker
+from sotlog.recording.secret_names import is_secret_name
 from sotlog.recording.values import plain
 
 
@@ -112,3 +114,20 @@ def test_a_line_that_is_judged_harmless_needs_no_masking(fields):
     masker.learn("sw0rdf1sh")
     outline = orjson.dumps(fields).translate(None, DIGITS)
     assert masker.may_hold_secret(outline) or plain(fields) == fields
+
+
+_WORDS = "api key pass word db token secret hf auth user cookie access id ssh x".split()  # noqa: SIM905
+_NAMES = st.builds(
+    lambda words, joint, case: case(joint.join(words)),
+    st.lists(st.sampled_from(_WORDS), min_size=1, max_size=3),
+    st.sampled_from(["_", "-", "", " ", "2"]),
+    st.sampled_from([str, str.upper, str.title]),
+)
+_FORMS = ["{}=abc", "--{} abc", "{{'{}': 'abc'}}", "[('{}', 'abc')]", "s3://{}@h", "/x?{}=abc"]
+
+
+@settings(max_examples=600)
+@given(_NAMES, st.sampled_from(_FORMS))
+def test_the_search_of_an_import_finds_all_that_masking_changes(name, form):
+    text = f"first\n{form.format(name)} é"
+    assert masker.mask(text) == text or re.search(masker.suspicious().encode(), text.encode())

@@ -28,7 +28,7 @@ class GlogReader(Reader):
             texts = list(map(glog.without_indentation, texts, (site.depth or 0 for site in sites)))
         times = [
             second and second + int(fraction) * 1000
-            for second, fraction in zip(map(_second_ns, seconds), fractions, strict=True)
+            for second, fraction in zip(map(glog.second_ns, seconds), fractions, strict=True)
         ]
         messages = list(map(glog.message_of, texts))
         self.stream.process.logs(sites, messages, at.log_file, numbers, times)
@@ -39,10 +39,3 @@ class GlogReader(Reader):
 @functools.lru_cache(maxsize=8192)
 def _site(mark: str, place: str) -> LogSite:
     return LogSite("native", **glog.source_of(mark, place)._asdict())
-
-
-@functools.lru_cache(maxsize=64)
-def _second_ns(second: str) -> int | None:
-    time = glog.local_time(second)
-    # Nanoseconds must fit 64 bits.
-    return int(time.timestamp()) * 10**9 if time and 1971 <= time.year < 2262 else None

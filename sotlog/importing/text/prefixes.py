@@ -53,9 +53,11 @@ class Mark(NamedTuple):
 
 def time_ns_of(text: str) -> int | None:
     try:
-        return round(datetime.datetime.fromisoformat(text).timestamp() * 1e6) * 1000
+        time = datetime.datetime.fromisoformat(text)
     except ValueError:
         return None
+    # Nanoseconds must fit 64 bits.
+    return round(time.timestamp() * 1e6) * 1000 if 1971 <= time.year < 2262 else None
 
 
 class Prefix:

@@ -149,7 +149,8 @@ def split(text: str) -> Iterator[Message]:
 
 def is_whole_sir(text: str) -> bool:
     """Of a `traced` message, whose last line has one space more than the others."""
-    return text.endswith("  \n")
+    # An editor may have trimmed them. Then only an empty one is known to be whole.
+    return text.endswith(("  \n", "statements:\n"))
 
 
 def step_in(message: str) -> Step | None:

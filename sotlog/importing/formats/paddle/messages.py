@@ -12,7 +12,8 @@ from sotlog.importing.formats.paddle.events import FRAMEWORK, ends_in_cut_number
 from sotlog.importing.scanning.rows import LogSite, Spot
 from sotlog.importing.scanning.stream import Stream
 from sotlog.logtext.paddle import guards, messages
-from sotlog.recording.masking import is_secret_name, masker
+from sotlog.recording.masking import masker
+from sotlog.recording.secret_names import is_secret_name
 
 _SITES = {level: LogSite(FRAMEWORK, "sot", "debug", level) for level in range(1, 6)}
 _SHOWN_FROM = {2: ("compile", "subgraph", "fallback", "recompile"), 3: ("graph_break",)}

@@ -3,7 +3,8 @@
 import collections
 import re
 
-from sotlog.importing.formats.torch.compiles import Compile, Compiles, End, Failed
+from sotlog.importing.formats.torch.compiles import Compiles
+from sotlog.importing.formats.torch.notes import Compile, End, Failed
 from sotlog.importing.scanning.rows import ImportedRun, Process, Spot
 from sotlog.logtext.torch import guards, records
 from sotlog.logtext.torch.breaks import Break, Frame, Reason, parse_break

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from sotlog.importing.formats.torch.compiles import Compile, End, Failed
+from sotlog.importing.formats.torch.notes import Compile, End, Failed
 from sotlog.importing.scanning.rows import Spot
 from sotlog.logtext.torch.breaks import Break, Frame, reasons
 from sotlog.logtext.torch.records import CONFIGS, config_settings

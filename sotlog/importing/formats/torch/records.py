@@ -3,8 +3,9 @@
 from typing import Any, NamedTuple
 
 from sotlog.importing.formats.json_values import parsed, parsed_whole
-from sotlog.importing.formats.torch.compiles import Compile, Compiles
+from sotlog.importing.formats.torch.compiles import Compiles
 from sotlog.importing.formats.torch.metrics import Settings, end_of
+from sotlog.importing.formats.torch.notes import Compile
 from sotlog.importing.scanning.rows import ImportedRun, Process, Spot
 from sotlog.logtext.torch import guards, records
 from sotlog.logtext.torch.breaks import Frame, parse_break
@@ -114,7 +115,7 @@ class Trace:
         elif name == "dynamo_guards":
             compile.guards = compile.guards or (at, guards.parse_listed_guards(payload))
         elif symbol := records.symbol_columns(name, body):
-            place = self.compiles.place(self._frame(body.get("user_stack")))
+            place = self.compiles.places.columns(self._frame(body.get("user_stack")))
             compile.symbols.append((at, symbol | {"file": place["file"], "line": place["line"]}))
         else:
             return False

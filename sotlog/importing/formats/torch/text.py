@@ -41,17 +41,11 @@ def _site(level: str, artifact: str | None, file: str | None, line: str | None) 
     return LogSite("torch", artifact, _LEVELS.get(level), None, file, int(line) if line else None)
 
 
-@functools.lru_cache(maxsize=64)
-def _second_ns(second: str) -> int | None:
-    time = glog.local_time(second)
-    return int(time.timestamp()) * 10**9 if time else None
-
-
 def _time_ns(time: str) -> int | None:
     if "-" in time:
         return time_ns_of(time)
     second, _, microseconds = time.partition(".")
-    whole = _second_ns(second)
+    whole = glog.second_ns(second)
     return whole and whole + int(microseconds) * 1000
 
 
