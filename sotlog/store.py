@@ -40,6 +40,8 @@ class Answer(NamedTuple):
     is_phrase: bool
     # Where a phrase without a number stops, if it does.
     default_limit: int | None
+    # Why an empty answer may mean nothing.
+    notes: list[str]
 
 
 class Store:
@@ -160,7 +162,9 @@ class Store:
                 database.tell_runs_apart()
             sql = finished_sql(database, question.sql, question.limit) if question else text
             limit = question.limit if question and question.limit_is_default else None
-            yield Answer(database.select(sql), sql, question is not None, limit)
+            yield Answer(
+                database.select(sql), sql, question is not None, limit, list(database.lacking(sql))
+            )
 
     @contextlib.contextmanager
     def _reading(self) -> Iterator[tuple[Selection, Callable[[list[OpenRun]], Database]]]:

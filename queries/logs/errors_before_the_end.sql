@@ -13,4 +13,5 @@
 SELECT run, rank, time, level, file, line, message
 FROM logs
 WHERE level IN ('warning', 'error', 'critical')
-ORDER BY time DESC, seq DESC
+-- Many lines of an imported log have no time.
+ORDER BY if(log_line IS NULL, time, NULL) DESC, log_line DESC, seq DESC

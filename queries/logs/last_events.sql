@@ -8,4 +8,5 @@
 -- column summary: one line about it
 SELECT run, rank, time, kind, summary
 FROM events
-ORDER BY time DESC, seq DESC
+-- Many lines of an imported log have no time.
+ORDER BY if(log_line IS NULL, time, NULL) DESC, log_line DESC, seq DESC

@@ -10,7 +10,7 @@
 -- column compile_ms: the time of all compiles
 WITH counted AS (
     SELECT g.run_id, g.run, g.rank, 'subgraph' AS what, NULL AS site,
-        CASE WHEN r.seq IS NULL AND c.version_for IS NULL THEN g.op_num END AS amount
+        if(r.seq IS NULL AND c.version_for IS NULL, g.op_num, 0) AS amount
     FROM subgraphs AS g
     LEFT JOIN recompiles AS r
         ON r.run_id = g.run_id AND r.process = g.process AND r.compile_id = g.compile_id
@@ -26,13 +26,16 @@ WITH counted AS (
     UNION ALL
     SELECT run_id, run, rank, 'compile', NULL, duration_ms FROM compiles
 )
-SELECT run, rank,
-    count(*) FILTER (what = 'subgraph') AS subgraphs,
-    CAST(coalesce(sum(amount) FILTER (what = 'subgraph'), 0) AS BIGINT) AS op_num,
-    count(DISTINCT site) AS break_sites,
-    count(*) FILTER (what = 'recompile') AS recompiles,
-    count(*) FILTER (what = 'fallback') AS fallbacks,
+-- An imported log may not show some of these.
+SELECT counted.run, rank,
+    CASE WHEN NOT list_contains(lacks, 'subgraphs') THEN count(*) FILTER (what = 'subgraph') END AS subgraphs,
+    CASE WHEN subgraphs = count(amount) FILTER (what = 'subgraph')
+        THEN CAST(coalesce(sum(amount) FILTER (what = 'subgraph'), 0) AS BIGINT) END AS op_num,
+    CASE WHEN NOT list_contains(lacks, 'graph_breaks') THEN count(DISTINCT site) END AS break_sites,
+    CASE WHEN NOT list_contains(lacks, 'recompiles') THEN count(*) FILTER (what = 'recompile') END AS recompiles,
+    CASE WHEN NOT list_contains(lacks, 'fallbacks') THEN count(*) FILTER (what = 'fallback') END AS fallbacks,
     round(sum(amount) FILTER (what = 'compile'), 1) AS compile_ms
 FROM counted
-GROUP BY run_id, run, rank
+JOIN (SELECT run_id, coalesce(lacks, []) AS lacks FROM runs) AS known USING (run_id)
+GROUP BY run_id, counted.run, rank, lacks
 ORDER BY run_id, rank

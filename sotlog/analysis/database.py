@@ -63,6 +63,14 @@ class Database:
         if len(names) > 1 and (None in names or len(set(names)) < len(names)):
             self._run_column = "concat_ws(' ', run, run_id) AS run"
 
+    def lacking(self, sql: str) -> Iterator[str]:
+        """A note for each imported run that cannot fill a table of the query's."""
+        words = set(re.findall(r"\w+", sql.lower()))
+        for run in self.runs:
+            if tables := ", ".join(table for table in run.lacks or () if table in words):
+                manifest = run.stored.manifest
+                yield f"The log of {manifest.run or manifest.run_id} does not show {tables}."
+
     def close(self) -> None:
         self._connection.close()
 

@@ -34,6 +34,8 @@ def headline(report: Report) -> str:
 
 
 def _no_findings(report: Report) -> str:
+    if all(None in pair for pair in report["totals"].values()):
+        return "The runs have no compiler events that can be compared."
     is_whole = report["complete"] and not report["notes"]
     return _NO_FINDINGS + ("." if is_whole else ", as far as both runs went.")
 

@@ -34,8 +34,12 @@ def heading(finding: Finding, *, with_change: bool = True) -> str:
     what = _KINDS.get(kind, kind)
     what = f"{_CHANGES[finding['change']]} {what}" if with_change else what.capitalize()
     ranks = finding["ranks"] and f"on {ranks_text(finding['ranks'])}"
-    where = ", ".join(filter(None, (finding["function"], place_of(finding), ranks)))
-    return f"{what} in {where}" if where else what
+    where = ", ".join(filter(None, (finding["function"], place_of(finding))))
+    return (
+        f"{what} in {', '.join(filter(None, (where, ranks)))}"
+        if where
+        else f"{what} {ranks or ''}".strip()
+    )
 
 
 def at_most(most: int, lines: Sequence[str], noun: str) -> list[str]:

@@ -1,6 +1,5 @@
 """The files that an import is asked for, and the rank that each one's path tells."""
 
-import collections
 import os
 import re
 from collections.abc import Iterable, Iterator
@@ -15,11 +14,8 @@ STDIN = "-"
 # Paddle's launcher, msrun, torchrun's --log-dir, and whatever has `rank` in its name.
 _RANK = re.compile(
     r"(?:^|/)(?:workerlog\.|worker_|attempt_\d+/)(\d{1,6})(?![^\W_])"
-    r"|(?<![^\W_])rank[_.=-]?(\d{1,6})(?![^\W_])"
+    r"|(?<![^\W_])(?<!lora.)rank[_.=-]?(\d{1,6})(?![^\W_])"
 )
-# glog writes each record to the file of its level, and to those of all lower levels.
-_GLOG_FILE = re.compile(r"(.*\.log\.)(INFO|WARNING|ERROR|FATAL)\.[\d.-]+\.(\d+)")
-_GLOG_LEVELS = ("INFO", "WARNING", "ERROR", "FATAL")
 
 
 class LogFile(NamedTuple):
@@ -51,7 +47,12 @@ def _refuse(error: OSError) -> None:
 
 
 def _walk(top: str) -> Iterator[LogFile]:
-    for folder, folders, names in os.walk(top, onerror=_refuse):
+    seen = set()
+    for folder, folders, names in os.walk(top, onerror=_refuse, followlinks=True):
+        if os.path.realpath(folder) in seen:
+            folders.clear()
+            continue
+        seen.add(os.path.realpath(folder))
         if layout.MANIFEST in names and {layout.TABLES, layout.JOURNAL} & {*folders}:
             if folder == top:
                 raise SotlogError(f"{top} is a run already. Commands take its path as it is.")
@@ -60,7 +61,7 @@ def _walk(top: str) -> Iterator[LogFile]:
         folders[:] = sorted((n for n in folders if not n.startswith(".")), key=_in_number_order)
         for name in sorted(names, key=_in_number_order):
             path = os.path.join(folder, name)
-            if not name.startswith(".") and os.path.isfile(path):
+            if not name.startswith("."):
                 yield _file(os.path.normpath(path), os.path.abspath(top), is_named=False)
 
 
@@ -85,16 +86,3 @@ def find_files(paths: Iterable[str]) -> list[LogFile]:
     if not found:
         raise SotlogError("name a file or folder to import, or - for stdin.")
     return list(found.values())
-
-
-def repeating_others(files: Iterable[LogFile]) -> set[LogFile]:
-    by_process = collections.defaultdict(list)
-    for file in files:
-        if found := _GLOG_FILE.match(os.path.realpath(file.path)):
-            by_process[found[1], found[3]].append((_GLOG_LEVELS.index(found[2]), file))
-    return {
-        file
-        for alike in by_process.values()
-        for level, file in alike
-        if level > min(level for level, _ in alike)
-    }

@@ -8,6 +8,8 @@ LONGEST_LINE = 32 << 20
 LONGEST_RECORD = 256 << 20
 # Of JSON, and of the regions of an IR print.
 DEEPEST_NESTING = MAX_NESTING
+# Each has files of its own in the run. Every log file is at least one.
+MOST_PROCESSES = 50_000
 
 
 def line_too_long(line: int, file: str) -> SotlogError:

@@ -1,11 +1,13 @@
 """What a terminal would have shown of some text."""
 
 import re
+from collections.abc import Iterator
 
 _ESCAPE_SEQUENCE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|\([0B])")
 _LINE_END = re.compile(r"\r+(?=\n|\Z)")
 # tqdm leaves the cursor behind its bar, so the next print goes on in the same line.
 _BAR = re.compile(r".{0,200}?(?:\d%\|[^|]*\| *\S+|\d\w*) \[[\d:]+(?:<[\d:?]+)?, [^\]]*\](?=\s*\S)")
+_BAR_END = re.compile(r" \[\d[\d:]++(?:<[\d:?]++)?, [^\]\n]{1,300}+\] *+(?=\S)")
 
 
 def without_escapes(text: str) -> str:
@@ -26,3 +28,8 @@ def drawn_last(line: str) -> str:
     # tqdm covers the rest of a longer state with spaces.
     padding = len(earlier.rpartition("\r")[2].rstrip()) - bar.end()
     return last[bar.end() :].removeprefix(" " * padding)
+
+
+def ends_of_bars(text: str) -> Iterator[int]:
+    """Where other text follows a bar in its line."""
+    return (found.end() for found in _BAR_END.finditer(text))

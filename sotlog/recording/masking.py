@@ -27,9 +27,9 @@ _NAME = re.compile(r"(?i:(?:api|access|secret|private) key\b)|[\w-]++")
 _ASSIGNMENT = re.compile(
     r"""(?<![\w-])
     (?: (?P<option>--[\w-]+) (?: [ ]+ (?!-) | \\?['"],[ ]* (?!\\?['"]-) )
-      | (?:(?<=\(')|(?<=\(")) (?P<pair>[\w-]++) ['"],[ ]*
+      | (?<=[(\[]['"]) (?P<pair>[\w-]++) ['"],[ ]*
       | (?P<name>(?i:(?:api|access|secret|private)[ ]key)|[\w-]++) \\?['"]?[\])]* [ \t]*
-        (?: (?::[ ]*\w+[ ]*)? ==? | : ) [ \t]* )""",
+        (?: (?::[ ]*\w+[ ]*)? ==? | : | (?<=[ ])\.{3,}+ ) [ \t]* )""",
     re.VERBOSE,
 )
 _QUOTED = re.compile(r"""[bfr]?(\\?['"])(?P<secret>[^\n]+?)(?<!\\)\1""")
@@ -41,6 +41,8 @@ _TOKEN_PREFIXES = (
     *("hf_", "ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_", "glpat-", "sk-"),
     *("xoxa-", "xoxb-", "xoxp-", "xoxs-", "AKIA", "ASIA"),
 )
+KEY_MARK = "PRIVATE KEY-----"
+_KEY_LINE = re.compile(r"[A-Za-z0-9+/=]*|(?:Proc-Type|DEK-Info): .*")
 _IN_A_URL = r"""[^\s'"&]+"""
 # By the text that shows one: what to replace, and by what. Beginning with plain text, a pattern
 # is found a hundred times sooner.
@@ -147,6 +149,11 @@ class Masker:
         words = ("".join(f"\\x{byte:02x}" for byte in word) for word in encoded)
         return "|".join((f"(?i:{SUSPICIOUS_NAME})", *words, *_COMMON_HINTS.values()))
 
+    def learn_variables(self, environment: Mapping[str, str]) -> None:
+        for name, value in environment.items():
+            if is_secret_option(name, value) and not os.path.exists(value):
+                self.learn(value)
+
     def learn_named(self, variables: Mapping[str, object]) -> None:
         """Guards quote the values of a frame's variables."""
         for name, value in variables.items():
@@ -204,10 +211,21 @@ class Masker:
         if values == self._environment_seen:
             return
         with Untraced():
-            for name, value in list(os.environ.items()):
-                if is_secret_option(name, value) and not os.path.exists(value):
-                    self.learn(value)
+            self.learn_variables(dict(os.environ))
         self._environment_seen = values
+
+
+class PrivateKeys:
+    """Masks the body of a key in text that is stored line by line."""
+
+    def __init__(self) -> None:
+        self.is_open = False
+
+    def masked(self, line: str) -> str:
+        if self.is_open and _KEY_LINE.fullmatch(line.strip()):
+            return line.strip() and MASK
+        self.is_open = line.rstrip().endswith(KEY_MARK) and "-----END" not in line
+        return line
 
 
 def _candidate_names(json_text: str) -> list[str]:

@@ -33,7 +33,7 @@ SUSPICIOUS_NAME = "|".join(
         r"--[\w-]*key\b",
     )
 )
-_RANDOM_LOOKING = re.compile(r"(?=.*\d)(?=.*[A-Za-z]).{12,}|.{24,}")
+RANDOM_LOOKING = re.compile(r"(?=.*\d)(?=.*[A-Za-z]).{12,}|.{24,}")
 
 
 @functools.lru_cache(maxsize=4096)
@@ -69,7 +69,7 @@ def is_secret_pair(name: object, value: object) -> bool:
 
 def is_secret_option(name: str, value: str) -> bool:
     # --wandb-key holds a credential, and --label-key the name of a column.
-    is_a_key = name.lower().endswith(("_key", "-key")) and _RANDOM_LOOKING.fullmatch(value)
+    is_a_key = name.lower().endswith(("_key", "-key")) and RANDOM_LOOKING.fullmatch(value)
     return is_secret_name(name) or bool(is_a_key)
 
 

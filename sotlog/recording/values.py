@@ -185,7 +185,7 @@ def _plain_object(value: Any, is_code: bool, parents: tuple[int, ...]) -> Any:
         return copy
     if isinstance(value, _SEQUENCES):
         items = [_plain(item, is_code, parents) for item in list(value)]
-        if isinstance(value, tuple) and len(items) == 2 and is_secret_pair(*items):
+        if isinstance(value, tuple | list) and len(items) == 2 and is_secret_pair(*items):
             return [items[0], MASK]
         is_command = all(isinstance(item, str) for item in items) and not is_code
         return masker.mask_arguments(items) if is_command else items

@@ -5,6 +5,7 @@ import time
 from sotlog.journal.format import Site, Stamp
 from sotlog.logtext.glog import Record, Splitter
 from sotlog.logtext.terminal import drawn_last, without_escapes
+from sotlog.recording.masking import PrivateKeys
 from sotlog.recording.recorder import Recording
 
 _LONGEST_LINE = 1 << 20
@@ -48,10 +49,11 @@ class ConsoleStream:
     def __init__(self, recording: Recording, name: str) -> None:
         self._recording, self._name = recording, name
         self._lines, self._splitter = Lines(), Splitter(exclusive=False)
+        self._keys = PrivateKeys()
 
     def feed(self, data: bytes, stamp: Stamp) -> None:
         for line in self._lines.feed(data):
-            for item in self._splitter.feed(drawn_last(without_escapes(line))):
+            for item in self._splitter.feed(self._keys.masked(drawn_last(without_escapes(line)))):
                 store(self._recording, item, self._name, stamp)
 
     def flush(self) -> None:

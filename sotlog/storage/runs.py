@@ -16,6 +16,7 @@ from sotlog.core.layout import Manifest, SegmentName
 from sotlog.journal.reader import is_live
 
 _SUMMARY_KEYS = ("tables", "events", "last_seq", "last_time_ns", "deliberate", "start", "end")
+_MAY_BE_LACKING = ("subgraph", "graph_break", "fallback", "recompile")
 _ENDS = ("first", "last")
 
 
@@ -86,6 +87,12 @@ class OpenRun:
         return next((start for start in starts if start and "reports" in start), None)
 
     @property
+    def lacks(self) -> list[str] | None:
+        imported = self.imported
+        reported = imported["reports"] if imported else _MAY_BE_LACKING
+        return [f"{kind}s" for kind in _MAY_BE_LACKING if kind not in reported] or None
+
+    @property
     def ranks(self) -> set[int]:
         return {part.writer.rank for part in self.parts if part.writer.rank is not None}
 
@@ -121,6 +128,7 @@ class OpenRun:
             "ranks": len(self.ranks) or None,
             "events": sum(process.events for process in processes),
             "lost_events": sum(process.lost for process in processes),
+            "lacks": self.lacks,
             "folder": str(self.stored.folder),
         }
         if imported := self.imported:

@@ -87,18 +87,18 @@ def test_glogs_files_of_higher_levels_are_not_counted_again(project):
     text = text_of(FIXTURES / "mindspore/cache_warm/stderr.log.gz")
     for level in ("INFO", "WARNING"):
         project.write(text, f"logs/mindspore.host.me.log.{level}.20270102-145847.12674")
-    assert "WARNING.20270102-145847.12674: it repeats" in project.cli("import", "logs").stderr
+    assert "WARNING.20270102-145847.12674: left out" in project.cli("import", "logs").stderr
     assert project.column("SELECT hit FROM cache_lookups") == [True]
 
 
 def test_ranks_come_from_the_names_of_files_and_folders(project):
     names = ["log/workerlog.10", "log/workerlog.2", "log/rank_3/out.txt", "log/worker_4.log"]
-    names += ["log/none_x/attempt_0/5/stdout.log", "log/train.rank6.log", "log/crank_7.log"]
+    names += ["log/none_x/attempt_0/5/stdout.log", "log/train.rank6.log", "log/lora_rank_7.log"]
     for name in names:
         project.write(f"in {name}", f"rank_9/{name}")
     (project.folder / "rank_9/log/model.bin").write_bytes(b"PK\3\4\0\0\x08\0\0\0" * 9)
     done = project.cli("import", "rank_9/log", "rank_9/log/workerlog.2")
-    assert "model.bin: it is not text" in done.stderr
+    assert "model.bin: left out, since it is not text" in done.stderr
     ranks = dict(project.tuples("SELECT message[4:], rank FROM logs"))
     assert [ranks.pop(name) for name in names] == [10, 2, 3, 4, 5, 6, None]
     assert len(project.rows("FROM logs")) == len(names)
@@ -129,7 +129,7 @@ def test_other_encodings(project, encoding, hint):
         (b"ok\n", ["--name", "latest"], "cannot be named latest"),
         (b"ok\n", ["--encoding", "zip"], "there is no text encoding"),
         (b"ok\n", ["--store", "job.log"], "cannot write to"),
-        (gzip.compress(os.urandom(1 << 21).hex().encode())[:-999], [], "cannot read job.log"),
+        (gzip.compress(os.urandom(1 << 21).hex().encode())[:-999], [], "job.log is cut short"),
         (b"ok\n" + b"x" * (LONGEST_LINE + 9), [], "line 2 of job.log is longer than the limit"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -197,3 +197,56 @@ def test_secrets_are_masked(tmp_path, monkeypatch):
     project = imported(tmp_path, tmp_path / "job.log")
     assert "hunter2" not in project.everything_stored()
     assert project.column("SELECT message FROM logs")[::7] == ["export HF_TOKEN=***", "eos_token=2"]
+
+
+def test_secrets_that_span_lines_or_stand_in_a_table(project):
+    key = "-----BEGIN RSA PRIVATE KEY-----\nhunter2a+/=\nhunter2b\n-----END RSA PRIVATE KEY-----"
+    project.write(
+        f'{key}\nafter\n  api_key ...... hunter2c\n[["Authorization", "hunter2d"]]', "job.log"
+    )
+    project.cli("import", "job.log")
+    project.cli("run", "--", "cat", "job.log")
+    assert "hunter2" not in project.everything_stored()
+    assert project.column("SELECT count(*) FROM logs WHERE message = 'after'") == [2]
+
+
+def test_a_launchers_environment_is_left_out_and_tells_the_secrets(project):
+    project.write("HOME=/home/me\nDB_PASSWORD=hunter2 and more\n", "log/envlog.0")
+    project.write('{"HF_TOKEN": "hunter2b"}', "log/backup_env.0.json")
+    project.write("logging in with hunter2 and more, then hunter2b", "log/workerlog.0")
+    assert "envlog.0: left out" in project.cli("import", "log").stderr.replace(
+        "backup_env.0.json", "envlog.0"
+    )
+    assert project.column("SELECT message FROM logs") == ["logging in with ***, then ***"]
+
+
+def test_links_and_copies_in_a_folder(project):
+    project.write("real", "elsewhere/job.log")
+    (project.folder / "elsewhere/job.log.gz").write_bytes(gzip.compress(b"real"))
+    top = project.folder / "top"
+    top.mkdir()
+    for name, target in {"logs": "../elsewhere", "again": ".", "dead": "nowhere"}.items():
+        (top / name).symlink_to(target)
+    said = project.cli("import", "top").stderr
+    assert "top/dead: left out" in said
+    assert "job.log.gz: left out" in said
+    assert project.column("SELECT message FROM logs") == ["real"]
+
+
+def test_an_import_that_is_killed_while_its_last_rows_are_written(project):
+    with start_import(project, "-") as child:
+        child.stdin.write(b"".join(b"[default%d]:a line\n" % rank for rank in range(5_000)))
+        child.stdin.close()
+        wait_until(lambda: any(project.store.glob(".import-*/*/tables/*")))
+        child.kill()
+        child.stderr.read()  # The writer has it open too.
+    assert left_in(project) == []
+
+
+def test_the_last_events_are_the_last_lines(project):
+    project.write("I0102 15:05:51.789670 1 a.cc:1] begin\nValueError: the end\n", "job.log")
+    project.cli("import", "job.log")
+    assert [row["summary"] for row in project.rows("last events")] == [
+        "ValueError: the end",
+        "info: begin",
+    ]

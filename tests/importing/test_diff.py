@@ -39,6 +39,10 @@ def test_what_a_log_lacks_is_named_and_is_not_zero(project):
         "subgraphs": False,
     }
     assert store.show("branchy.log2")["totals"]["break_sites"] is None
+    (totals,) = project.rows("totals", "branchy.log2")
+    assert (totals["subgraphs"], totals["op_num"], totals["break_sites"]) == (4, None, None)
+    said = project.cli("query", "breaks by site", "--run", "branchy.log2").stderr
+    assert "does not show graph_breaks" in said
     assert "not logged  break sites" in project.cli("show", "branchy.log2").stdout
 
 

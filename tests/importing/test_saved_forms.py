@@ -8,6 +8,7 @@ import json
 import pytest
 from xopen import xopen
 
+from sotlog import SotlogError
 from tests.importing.logs import EXAMPLES, Scanned, example, scanned
 
 STAMP = "2027-01-02T14:54:17.1234567Z"
@@ -55,6 +56,7 @@ FORMS = {
     "crlf": lambda text: text.replace("\n", "\r\n"),
     "a terminal in a terminal": lambda text: text.replace("\n", "\r\r\n"),
     "cr": lambda text: text.replace("\n", "\r"),
+    "cr, and one newline": lambda text: text.replace("\n", "\r")[:-1] + "\n",
     "bom": lambda text: "\ufeff" + text,
     "no last newline": lambda text: text.removesuffix("\n"),
     "truncated under its writer": lambda text: "\0" * 5000 + text,
@@ -80,6 +82,10 @@ FORMS = {
     "ts": prefixed("Jan 02 14:54:{s:02} "),
     "a clock": prefixed("[14:54:{s:02}] "),
     "cat -n": each_line(lambda line, n: f"{n + 1:6}\t{line}"),
+    "both streams": each_line(
+        lambda line, n: f"2027-01-02 14:54:17 [std{'out' if n % 7 else 'err'}] {line}"
+    ),
+    "milliseconds": each_line(lambda line, n: f"{1798970400000 + n // 5},{line}"),
     "quoted in an issue": prefixed("> "),
     "indented": prefixed("    "),
 }
@@ -110,7 +116,7 @@ def test_the_same_rows(name, form):
     rows = scanned(saved, chunk=50_000)
     assert content(rows) == content(clean(name))
     assert complaints(rows) == complaints(clean(name))
-    assert rows.lines() == len(saved.removesuffix("\n").split("\n")) or form == "cr"
+    assert rows.lines() == len(saved.removesuffix("\n").split("\n")) or form.split(",")[0] == "cr"
 
 
 @pytest.mark.parametrize("change", [lambda line, _: line.rstrip(), lambda line, _: f"{line:80}  "])
@@ -141,7 +147,9 @@ def test_a_header_and_a_footer_only_add_log_rows(name, prefix):
     assert found == {"log": [], **expected}
 
 
-@pytest.mark.parametrize("label", ["{}: ", "[default{}]:", "worker-{}  | ", "node{}> "])
+@pytest.mark.parametrize(
+    "label", ["{}: ", "[default{}]:", "worker-{}  | ", "node{}> ", "w{0} 14:54:17 [10{0}] "]
+)
 @pytest.mark.parametrize("name", EXAMPLES)
 def test_processes_that_share_a_file_are_told_apart(name, label):
     lines = example(name).removesuffix("\n").split("\n")
@@ -209,3 +217,68 @@ def test_the_account_quotes_a_prefix_that_was_taken_off():
     rows = scanned("header\n" + prefixed("[default3]:")("a\nb\nc\n"))
     (note,) = [entry for entry in rows.account if entry.outcome == "note"]
     assert ("'[default3]:'" in note.what, note.log_line) == (True, 2)
+
+
+@pytest.mark.parametrize(
+    ("labels", "ranks"),
+    [
+        (["gpu-a-1: ", "head: "], {None}),
+        (["(head, rank=0, pid=7) ", "(worker1, rank=1, pid=7, ip=127.0.0.2) "], {0, 1}),
+        # The number of a node, and a rank within it.
+        (["0: [default0]:", "1: [default0]:"], {None}),
+    ],
+)
+def test_prefixes_of_several_shapes(labels, ranks):
+    name = "paddle/regressed.mixed.txt.gz"
+    rows = scanned("".join(f"{a}{line}\n" for line in example(name).splitlines() for a in labels))
+    assert sorted(rows.column("subgraph", "op_num")) == sorted(
+        clean(name).column("subgraph", "op_num") * 2
+    )
+    assert set(rows.column("subgraph", "rank")) == ranks
+    assert ["added up" in what for what in complaints(rows)] == [True] * (ranks == {None})
+
+
+@pytest.mark.parametrize("header_prefix", ["", "node1> "])
+def test_a_prefix_is_found_far_into_a_file(header_prefix):
+    name, filler = EXAMPLES[1], "loading a shard of the data set\n" * 30_000
+    text = prefixed(header_prefix)(filler) + prefixed("node1> ")(example(name) + filler)
+    assert content(scanned(text))["graph_break"] == content(clean(name))["graph_break"]
+
+
+def test_a_form_that_is_not_recognised_gets_a_warning():
+    wrapped = each_line(lambda line, _: json.dumps({"level": "info", "message": line}))
+    (warning,) = complaints(scanned(wrapped(example(EXAMPLES[1]))))
+    assert "compiler events may be missing" in warning
+
+
+@pytest.mark.parametrize("name", EXAMPLES[:3])
+def test_bars_whose_carriage_returns_a_launcher_made_line_ends(name):
+    bar = "train:  33%|███▎      | 1/3 [00:01<00:02,  1.20s/it]"
+    glued = each_line(lambda line, n: bar + line if line.startswith(("V0", "[Cache")) else line)
+    rows = content(scanned(glued(example(name))))
+    assert {**rows, "log": None} == {**content(clean(name)), "log": None}
+
+
+def test_a_bar_that_is_drawn_for_days_is_not_a_long_line():
+    states = (f"\r{n}it [00:01, 9.9it/s, {'loss=0.1, ' * 9}]" for n in range(400_000))
+    rows = scanned("".join(states) + "\ndone\n")
+    assert [text[:8] for text in rows.column("log", "message")] == ["399999it", "done"]
+
+
+def test_a_hole_of_nuls_costs_nothing():
+    assert scanned("one\n" + "\0" * 50 + "two\n").column("log", "message") == ["one", "two"]
+
+
+def test_a_journal_of_many_programs_is_not_as_many_processes():
+    rows = scanned(
+        "".join(
+            f"Jan 02 14:54:17 host cron[{n}]: I0102 14:54:17.000000 1 a.cc:1] ran\n"
+            for n in range(3_000)
+        )
+    )
+    assert (len(rows.rows["log"]), len(rows.run.processes)) == (3_000, 64)
+
+
+def test_more_processes_than_the_limit_are_refused():
+    with pytest.raises(SotlogError, match="limit of 50,000 processes"):
+        scanned("".join(f"[default{rank}]:hello\n" for rank in range(50_001)))

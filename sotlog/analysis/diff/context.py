@@ -8,7 +8,6 @@ from sotlog.analysis.diff import cache
 from sotlog.analysis.diff.comparison import totals
 from sotlog.analysis.diff.evidence import Evidence, read
 from sotlog.analysis.diff.sides import Side
-from sotlog.analysis.diff.terms import KINDS
 from sotlog.core.text import counted
 
 _DETAIL = ("SOTLOG_LEVEL", "SOTLOG_COLLECT")
@@ -114,8 +113,8 @@ def warnings(old: Side, new: Side, a: Context, b: Context) -> Iterator[str]:
 
 def unreported(runs: Sequence[Evidence]) -> Iterator[str]:
     for run in runs:
-        if missing := [KINDS[k] for k in KINDS if run.reports is not None and k not in run.reports]:
-            yield f"Not compared, since the log of {run.label} lacks them: {', '.join(missing)}."
+        if lacks := ", ".join(run.run["lacks"] or ()).replace("_", " "):
+            yield f"Not compared, since the log of {run.label} lacks them: {lacks}."
 
 
 def notes(old: Side, new: Side) -> Iterator[str]:

@@ -9,6 +9,7 @@ from sotlog.analysis.diff.evidence import Evidence
 from sotlog.analysis.diff.finding import Finding
 from sotlog.analysis.diff.pairing import grouped
 from sotlog.analysis.diff.report import identity, plain_finding
+from sotlog.analysis.diff.terms import where_known
 from sotlog.core.errors import SotlogError
 
 # So that the work stays linear in the ranks, a rank is compared with only so many groups.
@@ -36,6 +37,8 @@ def compare_ranks(run: Evidence, *, with_ir: bool) -> dict[str, Any]:
     ranks = run.of_ranks()
     if len(ranks) < 2:
         raise SotlogError(f"{run.label} is not a run of several ranks.")
+    if run.reports is not None and not any(rank.compiles for rank in ranks.values()):
+        raise SotlogError(f"the logs of {run.label} tell of no compile that has a rank.")
     groups: list[list[int]] = []
     # Ranks with other data have other constants and sizes, and may still be alike.
     for equal in sorted(grouped(ranks, lambda r: _outline(ranks[r])).values(), key=len)[::-1]:
@@ -56,7 +59,7 @@ def compare_ranks(run: Evidence, *, with_ir: bool) -> dict[str, Any]:
         "groups": [
             {
                 "ranks": sorted(group),
-                "totals": {name: sums[group[0]][name] for name in TOTALS},
+                "totals": where_known(run, {name: sums[group[0]][name] for name in TOTALS}),
                 "findings": [
                     plain_finding(finding, with_ir=with_ir)
                     for finding in findings.get(group[0], ())

@@ -5,13 +5,6 @@ from collections.abc import Iterable, Mapping
 
 from sotlog.analysis.diff.evidence import Compile, Event, Evidence
 
-# The kinds of event that an import may or may not report, as users call them.
-KINDS = {
-    "subgraph": "subgraphs",
-    "graph_break": "graph breaks",
-    "fallback": "fallbacks",
-    "recompile": "recompiles",
-}
 _REPORTED_AS = {"cache_hit": "cache_lookup", "cache_miss": "cache_lookup", "too_small": "fallback"}
 _COUNTED_FROM = {
     "subgraphs": "subgraph",

@@ -3,6 +3,7 @@
 from typing import Annotated, Any
 
 from sotlog.analysis.catalog import load_catalog
+from sotlog.cli.findings_text import at_most
 from sotlog.cli.formats import Format, Rows, without_empty_columns, write_rows
 from sotlog.cli.options import RUN_HELP, FormatOption, Help, QueriesOption, StoreOption
 from sotlog.core import schema as schemas
@@ -37,6 +38,8 @@ def query(
         if show_sql:
             print(answer.sql)
             return
+        for note in at_most(3, answer.notes, "import"):
+            say(printable(note))
         columns, rows = answer.relation.columns, answer.relation.iter_rows()
         if not answer.is_phrase or (format is not Format.TABLE and not answer.default_limit):
             write_rows(columns, rows, format)

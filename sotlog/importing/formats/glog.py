@@ -15,6 +15,7 @@ _BEFORE_MESSAGE = re.compile(rf"\n{glog.HEADER_PARTS}")
 
 
 class GlogReader(Reader):
+    ONLY_LOGS = True
     LANDMARK = (
         r"(?:^\t*+|(?<![\w:]))[IWEF]\d{4} \d\d:\d\d:\d\d\.\d{6}"
         r" +\d+ [\w.]+\.(?:cc|h|cu|cpp):\d+\] "

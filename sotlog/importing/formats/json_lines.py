@@ -39,6 +39,7 @@ def _time_ns(event: dict[str, Any]) -> int | None:
 
 
 class JsonLinesReader(Reader):
+    ONLY_LOGS = True
     LANDMARK = r'\{"(?:event|timestamp|level)": ?"'
 
     def read(self, record: re.Match[str], at: Spot) -> None:
@@ -54,6 +55,7 @@ class JsonLinesReader(Reader):
                 self._store(event, at)
             else:
                 self.stream.process.log(CONSOLE, line, at)
+        self.stream.check_for_landmarks(record[0])
 
     def _store(self, event: dict[str, Any], at: Spot) -> None:
         level, line = _taken(event, str, "level", "log_level"), None

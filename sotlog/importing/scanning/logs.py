@@ -4,17 +4,24 @@ import functools
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
-from sotlog.importing.files import LogFile, repeating_others
+from sotlog.importing.files import LogFile
 from sotlog.importing.limits import LONGEST_RECORD, record_too_long
 from sotlog.importing.scanning.account import Outcome
-from sotlog.importing.scanning.rows import ImportedRun
+from sotlog.importing.scanning.rows import ImportedRun, Spot
 from sotlog.importing.scanning.rules import Dump, DumpFormat, Reader
 from sotlog.importing.scanning.stream import Grammar, Stream
+from sotlog.importing.strays import strays
 from sotlog.importing.text.blocks import Block, Cleaner
 from sotlog.importing.text.source import NotTextError, Source
 from sotlog.recording.values import shortened
 
 _HANDED_OVER_AT = 1 << 20
+_ADDED_UP = (
+    "several processes have the same rank, or none, so their compiles are added up. They may be "
+    "different jobs, ranks that the log does not name, or one log twice"
+)
+# A system's journal has a label for each short-lived program, and a process costs files.
+_MOST_PLAIN_PROCESSES = 64
 _CHANGES = {
     "joined": (Outcome.READ, "pieces of long lines"),
     "redrawn": (Outcome.NOTE, "a line was redrawn, and only its last state is kept"),
@@ -46,10 +53,10 @@ class LogReader:
         first: list[LogFile] = []
         later: list[LogFile] = []
         dumps: dict[DumpFormat, dict[Dump, LogFile]] = {kind: {} for kind in self._formats.dumps}
-        repeating = repeating_others(files)
+        left_out = strays(files)
         for file in files:
-            if file in repeating:
-                self._note(file, "it repeats the log of a lower level, and was left out")
+            if file in left_out:
+                self._note(file, f"left out, since {left_out[file]}")
                 continue
             if (head := self._head(file)) is None:
                 continue
@@ -64,10 +71,17 @@ class LogReader:
         for kind, claimed in dumps.items():
             for dump in kind.read(self._run, list(claimed)) if claimed else ():
                 self._run.account.entry(dump.log_file, Outcome.READ, kind.what, 1).count = 0
-                self._run.account.entry(
-                    dump.log_file, Outcome.WARNING, f"it looks like {kind.what}, and is not", 1
-                ).count = 1
+                self._run.warn(f"it looks like {kind.what}, and is not", Spot(dump.log_file, 1))
                 self._read_log(claimed[dump], Grammar(()))
+        self._warn_of_added_processes()
+
+    def _warn_of_added_processes(self) -> None:
+        ranks = set()
+        for process in self._run.processes:
+            if process.first_compile and process.rank in ranks:
+                self._run.warn(_ADDED_UP, process.first_compile)
+            elif process.first_compile:
+                ranks.add(process.rank)
 
     def _head(self, file: LogFile) -> str | None:
         """None for a file that is no log."""
@@ -77,7 +91,7 @@ class LogReader:
         except NotTextError:
             if file.is_named:
                 raise
-            self._note(file, "it is not text, and was left out")
+            self._note(file, "left out, since it is not text, or needs another --encoding")
             return None
         chunk = 1, head.count("\n") + 1, head + "\n"
         return "".join(
@@ -106,7 +120,9 @@ class LogReader:
         for block in self._blocks(file):
             if block.label not in streams:
                 rank = file.rank if block.rank is None else block.rank
-                streams[block.label] = Stream(self._run, grammar, file.name, rank)
+                is_one_of_many = rank is None and len(streams) >= _MOST_PLAIN_PROCESSES
+                host = next(iter(streams.values())) if is_one_of_many else None
+                streams[block.label] = Stream(self._run, grammar, file.name, rank, host)
             streams[block.label].feed(block)
         for stream in streams.values():
             stream.finish()

@@ -4,6 +4,8 @@ import itertools
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple, TypeVar
 
+from sotlog.core.errors import SotlogError
+from sotlog.importing.limits import MOST_PROCESSES
 from sotlog.importing.scanning.account import Account, Outcome
 from sotlog.importing.scanning.places import Places
 
@@ -64,6 +66,8 @@ class Process:
     def __init__(self, number: int, rank: int | None, pid: int | None = None) -> None:
         self.number, self.rank, self.pid = number, rank, pid
         self.new_compile_id = itertools.count().__next__
+        self.first_compile: Spot | None = None
+        self._sent_rank = rank
         self._seq = 0
         self._logs = LogColumns.empty()
         self._events: dict[str, list[dict[str, Any]]] = {}
@@ -78,6 +82,8 @@ class Process:
             self._events[kind].append(fields)
         except KeyError:
             self._events[kind] = [fields]
+            if kind == "compile":
+                self.first_compile = self.first_compile or at
 
     def reserve_seq(self) -> int:
         """For an event that has its place now, and its columns later."""
@@ -119,8 +125,13 @@ class Process:
         self._seq += count
 
     def take_batch(self) -> Batch | None:
-        if not self._logs.seq and not self._events:
+        if (
+            not self._logs.seq
+            and not self._events
+            and (self.rank == self._sent_rank or not self._seq)
+        ):
             return None
+        self._sent_rank = self.rank
         batch = Batch(self.number, self.rank, self.pid, self._logs, self._events)
         self._logs, self._events = LogColumns.empty(), {}
         return batch
@@ -138,6 +149,10 @@ class ImportedRun:
         self._shared: dict[object, Any] = {}
 
     def new_process(self, rank: int | None, pid: int | None = None) -> Process:
+        if len(self.processes) >= MOST_PROCESSES:
+            raise SotlogError(
+                f"the logs are of more than the limit of {MOST_PROCESSES:,} processes."
+            )
         self.processes.append(Process(len(self.processes), rank, pid))
         return self.processes[-1]
 
@@ -150,6 +165,9 @@ class ImportedRun:
     def warn(self, what: str, at: Spot) -> None:
         """Equal warnings are counted, so `what` holds nothing of the one case."""
         self.account.entry(at.log_file, Outcome.WARNING, what, at.log_line).count += 1
+
+    def note(self, what: str, at: Spot) -> None:
+        self.account.entry(at.log_file, Outcome.NOTE, what, at.log_line).count += 1
 
     def take_batches(self) -> list[Batch]:
         return [batch for process in self.processes if (batch := process.take_batch())]

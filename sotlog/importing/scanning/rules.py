@@ -58,6 +58,9 @@ class Reader:
     # A pattern without groups for telltale text that only ever begins a line. It shows prefixes.
     LANDMARK: ClassVar[str]
 
+    # Whether all its rows are of `logs`.
+    ONLY_LOGS: ClassVar[bool] = False
+
     def __init__(self, stream: "Stream") -> None:
         self.stream, self.run = stream, stream.run
 

@@ -10,11 +10,19 @@ from sotlog.importing.scanning.account import Entry, Outcome
 from sotlog.importing.scanning.rows import ImportedRun, LogSite, Process, Spot
 from sotlog.importing.scanning.rules import MALFORMED, Loop, Reader
 from sotlog.importing.text.blocks import Block
+from sotlog.logtext.terminal import ends_of_bars
+from sotlog.recording.masking import KEY_MARK, PrivateKeys
 
 CONSOLE = LogSite("console")
 PLAIN_TEXT = "other text"
 # What a pattern may look at beyond its match.
 _LOOKAHEAD = 16 << 10
+# The search is slow, and a format that is not recognised shows at once.
+_CHECKED, _CHECKED_IN_ALL = 16 << 10, 2 << 20
+_BURIED = (
+    "a framework's message stands behind other text or an unknown prefix, so it is only kept as "
+    "text, and compiler events may be missing"
+)
 
 
 class Grammar:
@@ -31,11 +39,21 @@ class Grammar:
 
 
 class Stream:
-    def __init__(self, run: ImportedRun, grammar: Grammar, log_file: str, rank: int | None) -> None:
+    def __init__(
+        self,
+        run: ImportedRun,
+        grammar: Grammar,
+        log_file: str,
+        rank: int | None,
+        host: "Stream | None",
+    ) -> None:
+        """The process of `host` gets its log rows, until a compiler's record turns up."""
+        self._host, self._keys = host, PrivateKeys()
         self.run, self.log_file, self.rank = run, log_file, rank
         self._grammar = grammar
         self._readers: dict[type[Reader], Reader] = {}
         self._entries: dict[tuple[Outcome, str], Entry] = {}
+        self._unchecked = _CHECKED_IN_ALL
         self._text = ""
         self._numbers: Sequence[int] = ()
         self._times: Sequence[int | None] | None = None
@@ -46,10 +64,12 @@ class Stream:
     @functools.cached_property
     def process(self) -> Process:
         """The one that the lines belong to, unless a record names its own."""
-        return self.run.new_process(self.rank)
+        return self._host.process if self._host else self.run.new_process(self.rank)
 
     def reader(self, kind: type[Reader]) -> Reader:
         if kind not in self._readers:
+            if self._host and not kind.ONLY_LOGS:
+                self._host, self.process = None, self.run.new_process(self.rank)
             self._readers[kind] = kind(self)
         return self._readers[kind]
 
@@ -66,9 +86,11 @@ class Stream:
             numbers[(index := index + (more := part.count("\n")) + 1) - more] for part in records
         ]
 
-    def log_lines(self, site: LogSite, text: str, process: Process | None = None) -> None:
+    def log_lines(self, site: LogSite, text: str) -> None:
         """Store the current record, or its beginning, as a row for each line that is not blank."""
         lines = text.removesuffix("\n").split("\n")
+        if self._keys.is_open or KEY_MARK in text:
+            lines = list(map(self._keys.masked, lines))
         span = slice(self._index, self._index + len(lines))
         numbers: Iterable[int] = self._numbers[span]
         times: Iterable[int | None] | None = self._times and self._times[span]
@@ -77,7 +99,20 @@ class Stream:
             numbers = itertools.compress(numbers, is_text)
             times = times and itertools.compress(times, is_text)
         if lines:
-            (process or self.process).logs(site, lines, self.log_file, numbers, times)
+            self.process.logs(site, lines, self.log_file, numbers, times)
+
+    def check_for_landmarks(self, text: str) -> None:
+        """For text that is kept as it is, and begins at the current line."""
+        if self._unchecked <= 0:
+            return
+        self._unchecked -= min(len(text), _CHECKED)
+        for found in self._grammar.landmark.finditer(text, 0, _CHECKED):
+            before = text[text.rfind("\n", 0, found.start()) + 1 : found.start()]
+            # JSON may be part of anything.
+            if before.strip() and not found[0].startswith("{"):
+                self.run.warn(_BURIED, self.spot(text.count("\n", 0, found.start())))
+                self._unchecked = 0
+                return
 
     def keep(self, text: str, outcome: Outcome, what: str) -> None:
         """Store the next lines as plain text, and go past them."""
@@ -147,5 +182,12 @@ class Stream:
                 return end
         following = self._grammar.next_start.search(text, position)
         end = following.start() + 1 if following else len(text)
-        self.keep(text[position:end], Outcome.READ, PLAIN_TEXT)
-        return end
+        plain = text[position:end]
+        # A launcher may have made line ends of a bar's carriage returns.
+        for bar_end in ends_of_bars(plain):
+            if self._grammar.start.match(text, position + bar_end):
+                plain = plain[:bar_end]
+                break
+        self.check_for_landmarks(plain)
+        self.keep(plain, Outcome.READ, PLAIN_TEXT)
+        return position + len(plain)

@@ -1,6 +1,7 @@
 """Sorts the lines of a file by the process that printed them, and cleans them."""
 
 import collections
+import io
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
@@ -8,14 +9,13 @@ from typing import NamedTuple
 import orjson
 
 from sotlog.importing.limits import LONGEST_LINE, line_too_long
-from sotlog.importing.text.prefixes import Mark, find_prefix, time_ns_of
+from sotlog.importing.text.prefix_finder import PrefixFinder
+from sotlog.importing.text.prefixes import Mark, time_ns_of
 from sotlog.importing.text.source import Chunk
 from sotlog.logtext.terminal import drawn_last, without_escapes
 
-_DOCKER_RECORD = re.compile(r'\{"log":".*","stream":"std(?:out|err)",')
+_DOCKER_RECORD = re.compile(r'\{(?=.*"log": ?")(?=.*"stream": ?"std(?:out|err)")')
 _PADDED = 0.9
-_FIRST_SAMPLE = 1_000
-_LATER_SAMPLE = 60
 
 
 class Block(NamedTuple):
@@ -30,8 +30,8 @@ class Block(NamedTuple):
     rank: int | None = None
 
 
-# A line's number, mark and text.
-_Line = tuple[int, Mark, str]
+# A line's number, mark and text. That of a line in pieces is still growing.
+_Line = tuple[int, Mark, str | io.StringIO]
 # Each process's latest line, of which more may come.
 _Held = dict[tuple[str, ...], list[_Line]]
 
@@ -42,7 +42,7 @@ def _from_docker(record: str) -> tuple[Mark, str]:
         fields = orjson.loads(record) if _DOCKER_RECORD.match(record) else None
     except ValueError:
         fields = None
-    if not fields:
+    if not fields or not isinstance(fields.get("log"), str):
         return Mark(), record
     text, time_ns = without_escapes(fields["log"]), time_ns_of(str(fields.get("time")))
     mark = Mark(time_ns=time_ns, is_partial=not text.endswith("\n"))
@@ -85,18 +85,13 @@ class Cleaner:
         yield from map(_block_of, held.values())
 
     def _without_prefixes(self, blocks: Iterator[Block]) -> Iterator[Block]:
-        prefix = None
+        prefix, finder = None, PrefixFinder(self._landmark)
         held: _Held = {}
-        for index, block in enumerate(blocks):
-            # A long header may come first. Looking ever more rarely keeps that cheap.
-            if prefix is None and not index & (index - 1):
+        for block in blocks:
+            if prefix is None and (prefix := finder.look_at(block.text)):
                 lines = _lines(block)
-                step = len(lines) // (_LATER_SAMPLE if index else _FIRST_SAMPLE) + 1
-                if prefix := find_prefix(lines[::step], self._landmark):
-                    rests = zip(lines, prefix.split(lines)[1], block.numbers, strict=True)
-                    self.prefix = next(
-                        (x.removesuffix(rest), n) for x, rest, n in rests if x != rest
-                    )
+                rests = zip(lines, prefix.split(lines)[1], block.numbers, strict=True)
+                self.prefix = next((x.removesuffix(rest), n) for x, rest, n in rests if x != rest)
             if prefix:
                 yield from self._sorted(block, *prefix.split(_lines(block)), held)
             else:
@@ -109,22 +104,30 @@ class Cleaner:
         if block.times_ns:
             timed = zip(marks, block.times_ns, strict=True)
             marks = [mark._replace(time_ns=mark.time_ns or time_ns) for mark, time_ns in timed]
+        touched = set()
         for line in zip(block.numbers, marks, texts, strict=True):
             mark = line[1]
             if (earlier := held.get(mark.label)) is None:
                 held[mark.label] = [line]
             elif mark.is_continued or earlier[-1][1].is_partial:
                 self._note("joined", line[0])
-                number, _, text = earlier[-1]
-                earlier[-1] = number, mark, text + line[2]
-                if len(text) > LONGEST_LINE:
-                    raise line_too_long(number, self._file_name)
+                earlier[-1] = self._joined(earlier[-1], line)
             else:
                 earlier.append(line)
-        for lines in held.values():
-            if len(lines) > 1:
-                yield _block_of(lines[:-1])
-                del lines[:-1]
+                touched.add(mark.label)
+        for lines in [lines for label, lines in held.items() if label in touched]:
+            yield _block_of(lines[:-1])
+            del lines[:-1]
+
+    def _joined(self, first: _Line, more: _Line) -> _Line:
+        number, _, text = first
+        if isinstance(text, str):
+            text = io.StringIO(text, newline="\n")
+            text.seek(0, io.SEEK_END)
+        text.write(str(more[2]))
+        if text.tell() > LONGEST_LINE:
+            raise line_too_long(number, self._file_name)
+        return number, more[1], text
 
     def _as_last_seen(self, block: Block) -> Block:
         lines = _lines(block)
@@ -157,5 +160,5 @@ def _without_padding(blocks: Iterator[Block]) -> Iterator[Block]:
 def _block_of(lines: list[_Line]) -> Block:
     numbers, marks, texts = zip(*lines, strict=True)
     times = [mark.time_ns for mark in marks]
-    text = "\n".join(texts) + "\n"
+    text = "\n".join([text if type(text) is str else text.getvalue() for text in texts]) + "\n"
     return Block(text, numbers, times if any(times) else None, marks[0].label, marks[0].rank)

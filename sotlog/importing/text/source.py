@@ -3,6 +3,7 @@
 import contextlib
 import io
 import itertools
+import re
 import sys
 from collections.abc import Iterable, Iterator
 from typing import IO
@@ -16,6 +17,9 @@ from sotlog.importing.limits import LONGEST_LINE, LONGEST_RECORD, line_too_long
 # Small enough to stay in the processor's cache while it is copied and searched.
 CHUNK = 256 << 10
 _HEAD = 4096
+_SAMPLE = 64 << 10
+_NULS = re.compile("\0+")
+_WORD = re.compile(r"[^\W\d]+")
 
 # The number of its first line, the number of its lines, and those, each with a newline.
 Chunk = tuple[int, int, str]
@@ -23,6 +27,17 @@ Chunk = tuple[int, int, str]
 
 class NotTextError(SotlogError):
     pass
+
+
+def _ends_lines_in_cr(sample: str) -> bool:
+    """The states of a progress bar have the same words, and the lines of a log do not."""
+    lines, parts = sample.count("\n"), sample.replace("\r\n", "\n").split("\r")
+    if len(parts) <= 4 * lines:
+        return False
+    wordings = {
+        tuple(_WORD.findall(part)) for part in parts if "%|" not in part and "/s" not in part
+    }
+    return len(wordings - {()}) > 3 * lines + 1
 
 
 class Source:
@@ -56,25 +71,37 @@ class Source:
 
     def _read(self) -> Iterator[Chunk]:
         number = 1
+        for chunk in self._whole_lines():
+            if chunk is None:
+                raise line_too_long(number, self._file.name)
+            yield number, (count := chunk.count("\n")), chunk
+            number += count
+
+    def _whole_lines(self) -> Iterator[str | None]:
+        """None in place of a line that is too long."""
+        rest: list[str] = []
         with self._opened() as text:
-            while chunk := text.read(CHUNK):
-                if number == 1:
-                    self._checked(chunk[:_HEAD])
-                if not chunk.endswith("\n"):
-                    chunk += text.readline(LONGEST_LINE + 1)
-                if number == 1 and "\n" not in chunk:  # Then a carriage return ends a line.
-                    chunk = chunk.replace("\r", "\n")
-                count = chunk.count("\n")
-                if len(chunk) - chunk.rfind("\n", 0, -1) > LONGEST_LINE + 2:
-                    raise line_too_long(number + chunk.count("\n", 0, -1), self._file.name)
-                if not chunk.endswith("\n"):
-                    chunk, count = chunk + "\n", count + 1
-                yield number, count, chunk
-                number += count
+            piece = text.read(CHUNK)
+            ends_in_cr = _ends_lines_in_cr(self._checked(piece[:_HEAD]) + piece[_HEAD:_SAMPLE])
+            while piece:
+                piece = piece.replace("\r\n", "\n").replace("\r", "\n") if ends_in_cr else piece
+                if end := piece.rfind("\n") + 1:
+                    yield "".join([*rest, piece[:end]])
+                    rest = [piece[end:]]
+                elif "\r" in piece:  # A bar that is drawn for days. Its prefix and its end matter.
+                    first, *states = "".join([*rest, piece]).split("\r")
+                    rest = ["\r".join([first, *states[-3:]])]
+                else:
+                    rest.append(piece)
+                if sum(map(len, rest)) > LONGEST_LINE:
+                    yield None
+                piece = text.read(CHUNK)
+        if any(rest):
+            yield "".join([*rest, "\n"])
 
     def _checked(self, head: str) -> str:
-        # A log that was truncated under its writer begins with a run of NULs, and is still text.
-        if head.lstrip("\0").count("\0") > 2:
+        # A log that was truncated under its writer has a run of NULs, and is still text.
+        if len(_NULS.findall(head)) > 2:
             raise NotTextError(
                 f"{self._file.name} is not {self._encoding.removesuffix('-sig').upper()} text. "
                 "If it is an archive, unpack it. If PowerShell wrote it, pass --encoding utf-16."
@@ -100,5 +127,10 @@ class Source:
                 )
             except SotlogError:
                 raise
+            except EOFError:
+                raise SotlogError(
+                    f"{self._file.name} is cut short. To import what is there, unpack it into a "
+                    "pipe: zcat FILE | sotlog import -"
+                ) from None
             except Exception as error:  # Each decompressor has errors of its own.
                 raise SotlogError(f"cannot read {self._file.name}: {error}") from None

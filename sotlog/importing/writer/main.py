@@ -5,12 +5,26 @@ import os
 import pickle
 import signal
 import sys
+import threading
+from collections.abc import Callable
 from typing import IO
 
 from sotlog.core.errors import SotlogError
 from sotlog.importing.writer.draft import drafted_run
 from sotlog.importing.writer.link import Ending
 from sotlog.recording.masking import masker
+
+
+def _watching(messages: IO[bytes]) -> Callable[[], None]:
+    """A check that raises once the other side has gone."""
+    watcher = threading.Thread(target=os.read, args=(messages.fileno(), 1), daemon=True)
+    watcher.start()
+
+    def check() -> None:
+        if not watcher.is_alive():
+            raise EOFError
+
+    return check
 
 
 def _write(messages: IO[bytes]) -> dict[str, int] | str:
@@ -26,7 +40,7 @@ def _write(messages: IO[bytes]) -> dict[str, int] | str:
                 for secret in message.secrets:
                     masker.learn(secret)
                 segments.add(message.batches)
-            return segments.finish(message)
+            return segments.finish(message, _watching(messages))
     except SotlogError as error:
         return str(error)
     except OSError as error:

@@ -4,6 +4,7 @@ import collections
 import json
 import os
 import pickle
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -86,12 +87,15 @@ class Segments:
         while sum(held.size for held in self._held.values()) > _HELD_BYTES:
             self._write(max(self._held.values(), key=lambda held: held.size))
 
-    def finish(self, ending: Ending) -> dict[str, int]:
+    def finish(self, ending: Ending, check: Callable[[], None]) -> dict[str, int]:
+        """`check` raises if the import has been given up meanwhile."""
         *others, last = self._held.values()
         for held in others:
+            check()
             self._write(held)
         last.add("imports", of_rows("imports", ending.account))
         self._write(last, {"command": ending.command, "reports": ending.reports})
+        check()
         return dict(self._rows)
 
     def _convert(self, held: _Held) -> None:

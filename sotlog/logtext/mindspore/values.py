@@ -31,6 +31,7 @@ _EVERYWHERE = (
     # The same inside a name, where a character is written as `_0x28`.
     _value("_value_0x3a", r"_0x2c_0x20_value_0x3a_0x20_(?P<value>\w*(?=_0x29__)|\w*)"),
 )
+STRING_ARGUMENT = _value("Type: String, ", r"Type: String, Value: (?P<value>.*?)(?:, Shape: |\Z)")
 _IN_RECORDS = (
     # The `repr` of what failed a guard.
     _value("\nv.s.\n", r"\nv\.s\.\n[\w.]+\(0x\w+\): (?P<value>.*?)(?= == \{|\nGuard check|\Z)"),
@@ -39,6 +40,7 @@ _IN_RECORDS = (
         "value=String:",
         r"value=String:(?P<value>.*?)(?:\}(?= ++(?:inputs=|AnfNode\(|Not find Anf)|\s*+\Z)|\Z)",
     ),
+    STRING_ARGUMENT,
     _value("const:(str)", r"const:\(str\)(?P<value>[^\n]*)\)"),
     *_EVERYWHERE,
 )

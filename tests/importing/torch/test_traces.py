@@ -177,3 +177,16 @@ def test_a_secret_that_a_guard_quotes_is_masked(tmp_path, kind):
         "***"
     ]
     assert "hunter2" not in project.everything_stored()
+
+
+def test_a_launchers_console_and_its_file_of_a_rank_count_once(tmp_path):
+    (tmp_path / "console.log").write_text(text_of(log("ranks_0.txt")) + text_of(log("ranks_1.txt")))
+    rows = Scanned(tmp_path / "console.log", log("ranks_1.txt"))
+    assert sorted(rows.column("subgraph", "rank")) == [0] * 3 + [1] * 5
+
+
+def test_a_trace_gets_its_rank_from_the_text_of_its_process(tmp_path):
+    lines = text_of(log("baseline.txt")).splitlines(keepends=True)
+    (tmp_path / "console.log").write_text("".join(f"[default3]:{line}" for line in lines))
+    project = imported(tmp_path, tmp_path / "console.log", log("baseline.trace"))
+    assert project.column("SELECT rank FROM subgraphs") == [3] * 3

@@ -12,7 +12,9 @@ from sotlog.importing.scanning.stream import Stream
 from sotlog.logtext.mindspore import extent
 from sotlog.logtext.mindspore.records import HEADER, LEVEL, Record, Source
 from sotlog.logtext.mindspore.timings import TIMING
-from sotlog.logtext.mindspore.values import without_values
+from sotlog.logtext.mindspore.values import STRING_ARGUMENT, without_values
+from sotlog.recording.masking import masker
+from sotlog.recording.secret_names import RANDOM_LOOKING
 
 # So many records are taken at once.
 _RUN = 100
@@ -44,6 +46,12 @@ class MindSporeReader(Reader):
 
     def read_records(self, run: re.Match[str], at: Spot) -> None:
         headers = self._headers
+        # AST mode does not name an argument, and the IR quotes it too.
+        for text in (
+            STRING_ARGUMENT.pattern.findall(run[0]) if STRING_ARGUMENT.hint in run[0] else ()
+        ):
+            if RANDOM_LOOKING.fullmatch(text) and " " not in text:
+                masker.learn(text)
         columns = headers.split("\n" + run[0].removesuffix("\n"))
         lines = self.stream.numbers_of(columns.bodies)
         if self._latest and len(self._logs) == 1:

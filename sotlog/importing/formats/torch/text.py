@@ -30,6 +30,7 @@ _OLD_START = r"\[\d{4}-[\d-]+ [\d:,]+\] (?:\[[\d/_]+\] )?torch\."
 _LEVELS = {"V": "debug", "D": "debug", "I": "info", "W": "warning", "E": "error", "C": "critical"}
 # Two messages of one line of torch's may share a millisecond.
 _OPENINGS = ("TRACED GRAPH", "Recompiling function ", "Graph break in ", "Graph break (")
+_TOLD_TWICE = "another file has this process's messages too, so its compiles count once"
 
 
 def _message(header: str) -> str:
@@ -64,6 +65,7 @@ class _Printer:
         # Its trace has told all that already.
         self.messages = None if is_traced else Messages(reader.run, process)
         self.open: _Open | None = None
+        self.has_compiled = False
 
     def close(self) -> None:
         message, self.open = self.open, None
@@ -87,6 +89,13 @@ class TextReader(Reader):
         at = at._replace(time_ns=_time_ns(fields["time"]))
         site = _site(fields["level"], fields["artifact"], fields.get("file"), fields.get("line"))
         printer.process.log(site, text.strip("\n").rstrip(), at)
+        if fields["id"] and not printer.has_compiled:
+            printer.has_compiled, told_in = True, self.run.shared(Traced).told_in
+            # A launcher's console and its file for that rank have the same lines.
+            first = fields.get("pid"), fields["time"], printer.process.rank
+            if told_in.setdefault(first, at.log_file) != at.log_file:
+                printer.messages = None
+                self.run.note(_TOLD_TWICE, at)
         earlier = printer.open
         if earlier and earlier.header == header and not text.startswith(_OPENINGS):
             earlier.parts.append(text)
@@ -109,8 +118,10 @@ class TextReader(Reader):
             is_own = not self._printers and rank == self.stream.rank
             process = self.stream.process if is_own else self.run.new_process(rank)
             process.pid = pid
-            is_traced = pid is not None and pid in self.run.shared(Traced).pids
-            self._printers[key] = _Printer(self, process, is_traced)
+            traced = self.run.shared(Traced).by_pid.get(pid) if pid else None
+            if traced and traced.rank is None:  # A trace has no rank without a process group.
+                traced.rank = rank
+            self._printers[key] = _Printer(self, process, traced is not None)
         if fields["rank"]:
             self._printers[key].process.rank = rank
         return self._printers[key]

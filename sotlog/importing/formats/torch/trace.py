@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from sotlog.importing.formats.torch.records import Trace
 from sotlog.importing.scanning.account import Outcome
+from sotlog.importing.scanning.rows import Process
 from sotlog.importing.scanning.rules import MALFORMED, Loop, Reader
 from sotlog.logtext.torch.records import REDUNDANT
 
@@ -24,7 +25,6 @@ _CHECKSUM_AT = -len(f'{_CHECKSUM}{"0" * 32}"}}')
 LARGEST_PID = 1 << 22
 _RECORDS, _REPEATS = "trace records", "trace records that repeat others"
 _BAD_CHECKSUM = "a payload does not match its checksum, so it may be cut or edited"
-_PILED_UP = "several traces have one rank, so they may be of different jobs, and are added up"
 
 
 def is_trace(head: str) -> bool:
@@ -32,11 +32,12 @@ def is_trace(head: str) -> bool:
 
 
 class Traced:
-    """The processes whose trace has been read."""
+    """The processes whose compiles have been read."""
 
     def __init__(self) -> None:
-        self.pids: set[int | None] = set()
-        self.ranks: set[int | None] = set()
+        self.by_pid: dict[int | None, Process] = {}
+        # By the pid, time and rank of each one's first message about a compile, the file.
+        self.told_in: dict[tuple[object, ...], str] = {}
 
 
 @functools.lru_cache(maxsize=1024)
@@ -97,10 +98,7 @@ class TraceReader(Reader):
                 if not compile.has_ended:
                     trace.compiles.end(compile, None)
             if compiles:
-                if trace.process.rank in traced.ranks:
-                    self.run.warn(_PILED_UP, compiles[0].at)
-                traced.ranks.add(trace.process.rank)
-                traced.pids.add(pid)
+                traced.by_pid[pid] = trace.process
 
     def _payload(self, header: str, printed: bytes) -> bytes:
         """`printed` has a newline and a tab before each line."""
