@@ -30,6 +30,6 @@ def drawn_last(line: str) -> str:
     return last[bar.end() :].removeprefix(" " * padding)
 
 
-def ends_of_bars(text: str) -> Iterator[int]:
+def ends_of_bars(text: str, start: int, end: int) -> Iterator[int]:
     """Where other text follows a bar in its line."""
-    return (found.end() for found in _BAR_END.finditer(text))
+    return (found.end() for found in _BAR_END.finditer(text, start, end))

@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+import math
 import re
 from collections.abc import Iterable, Sequence
 
@@ -17,8 +18,8 @@ CONSOLE = LogSite("console")
 PLAIN_TEXT = "other text"
 # What a pattern may look at beyond its match.
 _LOOKAHEAD = 16 << 10
-# The search is slow, and a format that is not recognised shows at once.
-_CHECKED, _CHECKED_IN_ALL = 16 << 10, 2 << 20
+# The search is slow, so it takes the first so many characters, and after that a share.
+_CHECKED_FIRST, _CHECKED_SHARE, _CHECKED_AT_ONCE = 128 << 10, 0.01, 16 << 10
 _BURIED = (
     "a framework's message stands behind other text or an unknown prefix, so it is only kept as "
     "text, and compiler events may be missing"
@@ -53,12 +54,14 @@ class Stream:
         self._grammar = grammar
         self._readers: dict[type[Reader], Reader] = {}
         self._entries: dict[tuple[Outcome, str], Entry] = {}
-        self._unchecked = _CHECKED_IN_ALL
+        self._allowance: float = _CHECKED_FIRST
         self._text = ""
         self._numbers: Sequence[int] = ()
         self._times: Sequence[int | None] | None = None
         # The line that the current record begins in.
         self._index = 0
+        # Where the next line begins that a rule may take.
+        self._plain_end = 0
         self._enough = _LOOKAHEAD
 
     @functools.cached_property
@@ -103,15 +106,16 @@ class Stream:
 
     def check_for_landmarks(self, text: str) -> None:
         """For text that is kept as it is, and begins at the current line."""
-        if self._unchecked <= 0:
+        self._allowance += _CHECKED_SHARE * len(text)
+        if self._allowance <= 0:
             return
-        self._unchecked -= min(len(text), _CHECKED)
-        for found in self._grammar.landmark.finditer(text, 0, _CHECKED):
+        self._allowance -= min(len(text), _CHECKED_AT_ONCE)
+        for found in self._grammar.landmark.finditer(text, 0, _CHECKED_AT_ONCE):
             before = text[text.rfind("\n", 0, found.start()) + 1 : found.start()]
             # JSON may be part of anything.
             if before.strip() and not found[0].startswith("{"):
                 self.run.warn(_BURIED, self.spot(text.count("\n", 0, found.start())))
-                self._unchecked = 0
+                self._allowance = -math.inf
                 return
 
     def keep(self, text: str, outcome: Outcome, what: str) -> None:
@@ -150,7 +154,7 @@ class Stream:
 
     def _scan(self, horizon: int) -> None:
         """Take the records that end before `horizon`. More of the others may come."""
-        text, position = self._text, 0
+        text, position, self._plain_end = self._text, 0, 0
         while position < horizon and position < len(text):
             end = self._take(text, position, horizon)
             if end == position:
@@ -180,14 +184,13 @@ class Stream:
                 outcome = Outcome.PASSED_OVER if passed_over else Outcome.READ
                 self.advance(outcome, (passed_over or rule).what, text.count("\n", position, end))
                 return end
-        following = self._grammar.next_start.search(text, position)
-        end = following.start() + 1 if following else len(text)
-        plain = text[position:end]
+        if self._plain_end <= position:
+            following = self._grammar.next_start.search(text, position)
+            self._plain_end = following.start() + 1 if following else len(text)
         # A launcher may have made line ends of a bar's carriage returns.
-        for bar_end in ends_of_bars(plain):
-            if self._grammar.start.match(text, position + bar_end):
-                plain = plain[:bar_end]
-                break
+        bars = ends_of_bars(text, position, self._plain_end)
+        end = next((at for at in bars if self._grammar.start.match(text, at)), self._plain_end)
+        plain = text[position:end]
         self.check_for_landmarks(plain)
         self.keep(plain, Outcome.READ, PLAIN_TEXT)
-        return position + len(plain)
+        return end

@@ -10,9 +10,10 @@ _LONGEST_PREFIX = 200
 _MOST_LAYERS = 5
 _FEWEST_LINES = 3
 _SAMPLED_LINES, _RUN = 1_500, 50
-_TAIL = 4 << 10
-# Searching all of a text is slow, so only so many characters get that.
-_SEARCHED = 32 << 20
+_TAIL, _TAIL_LINES = 4 << 10, 12
+# The search is slow. So many characters get all of it, and so many a sample.
+_SEARCHED, _SAMPLED = 2 << 20, 32 << 20
+_SLICE = 1 << 10
 _CONVINCING = 4
 
 
@@ -68,15 +69,23 @@ class PrefixFinder:
     def look_at(self, block: str) -> Prefix | None:
         if self._without >= _CONVINCING:
             return None
-        is_first, tail = not self._seen, block[-_TAIL:].split("\n")[1:]
+        is_first, tail = not self._seen, block[-_TAIL:].split("\n")[1:][-_TAIL_LINES:]
         self._seen += len(block)
         self._without += any(map(self._landmark.match, tail))
         if (is_first or self._in(tail)) and (prefix := self._in(_sample(block))):
             return prefix
-        if not self._without and self._seen < _SEARCHED and (found := self._landmark.search(block)):
+        if not self._without and self._seen < _SAMPLED and (found := self._search(block)):
             start = block.rfind("\n", 0, found.start()) + 1
             return self._in(block[start : start + 8 * _TAIL].split("\n")[:-1])
         return None
+
+    def _search(self, block: str) -> re.Match[str] | None:
+        if self._seen < _SEARCHED:
+            return self._landmark.search(block)
+        starts = range(0, len(block), 16 * _SLICE)
+        return next(
+            filter(None, (self._landmark.search(block, at, at + _SLICE) for at in starts)), None
+        )
 
     def _in(self, lines: list[str]) -> Prefix | None:
         layers = list(_layers([line for line in lines if line.strip()], self._landmark))
