@@ -44,6 +44,8 @@ def _layers(lines: list[str], landmark: re.Pattern[str]) -> Iterator[re.Pattern[
             break
         yield layer
         lines = list(filter(None, Prefix([layer]).split(lines)[1]))
+    if sum(landmark.match(line) is not None for line in lines) > _FEWEST_LINES + len(lines) / 50:
+        return
     # Any other prefix shows where a line's known beginning stands further right.
     found = list(filter(None, (landmark.search(line, 0, 2 * _LONGEST_PREFIX) for line in lines)))
     examples = [at.string[: at.start()] for at in found if 0 < at.start() <= _LONGEST_PREFIX]

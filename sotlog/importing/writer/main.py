@@ -48,7 +48,7 @@ def _write(messages: IO[bytes]) -> dict[str, int] | str:
 
 
 def main() -> None:
-    gc.set_threshold(200_000)  # Rows are many, and make no cycles.
+    gc.set_threshold(20_000)  # Rows are many, and make few cycles.
     # Whatever ends the import closes the pipe, and that is the one way to stop.
     for ending in (signal.SIGINT, signal.SIGTERM):
         signal.signal(ending, signal.SIG_IGN)

@@ -23,7 +23,7 @@ from sotlog.importing.writer.secrets import mask
 
 # Making columns has a fixed cost for each table, so small batches wait for more.
 _CONVERTED_BYTES = 512 << 10
-_SEGMENT_BYTES = 16 << 20
+_SEGMENT_BYTES = 12 << 20
 _HELD_BYTES = 48 << 20
 _TIME = pa.timestamp("us", "UTC")
 # Long texts seldom repeat whole, and nobody filters by their least and greatest value.

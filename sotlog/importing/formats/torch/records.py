@@ -32,6 +32,7 @@ class Trace:
     def __init__(self, run: ImportedRun, process: Process) -> None:
         self.process, self.compiles = process, Compiles(run, process)
         self._phases, self._settings = records.Phases(), Settings()
+        self._later_metrics: set[str] = set()
         self._interned: dict[int, str] = {}
         # Most records are timers, and their headers differ only in the checksum.
         self._timer_header = _Header("", "", None, None, 0)
@@ -61,6 +62,10 @@ class Trace:
                 compile_id=compile and compile.compile_id,
             )
 
+    def repeats(self, name: str) -> bool:
+        """Later metrics have only settings to add, and a process's first has told them."""
+        return name in self._later_metrics
+
     def take(self, header: str, payload: str, at: Spot) -> bool:
         """Returns whether the record had anything to add."""
         _, name, body, native_id, restarts = self._parsed(header, at)
@@ -80,6 +85,8 @@ class Trace:
         if "compilation_metrics" in name:
             for key, value in self._settings.new_in(body):
                 self.process.event("setting", at, key=key, value=value)
+            if name != "compilation_metrics":
+                self._later_metrics.add(name)
             if not compile or compile.has_ended:
                 return False
             self.compiles.end(compile, end_of(compile, body, at))

@@ -17,8 +17,9 @@ if TYPE_CHECKING:
 _START = r'V\d{4} [\d:.]{8,15} +(\d{1,20}) [^\]\n]{1,500}\] (?=\{")'
 _FIRST_RECORD = re.compile(f"^{_START}", re.MULTILINE)
 _HEAD = re.compile(_START + r'(?=\{"(?:artifact": \{"name": ")?([^"\n]*))')
+_PAYLOAD_END = re.compile(r"\n(?!\t)")
 # An editor may have taken the tab from a blank line of the payload.
-_PAYLOAD_END = re.compile(r"\n(?!\t|\n++\t)")
+_TRIMMED_PAYLOAD_END = re.compile(r"\n(?!\n*+\t)")
 _CHECKSUM = ', "has_payload": "'
 _CHECKSUM_AT = -len(f'{_CHECKSUM}{"0" * 32}"}}')
 # The oldest traces have a thread's id where the pid is.
@@ -66,17 +67,22 @@ class TraceReader(Reader):
             header = text[start:end].rstrip()
             if has_payload := header.startswith(_CHECKSUM, _CHECKSUM_AT):
                 end = find_end(text, end).start()  # type: ignore[union-attr]
+            if is_trimmed := has_payload and text.startswith("\n", end + 1):
+                end = _TRIMMED_PAYLOAD_END.search(text, end).start()  # type: ignore[union-attr]
             if end + 1 >= horizon:
                 break
             payload, lines = b"", 1
             try:
                 if has_payload:
                     printed = text[header_end:end].encode()
-                    payload, lines = self._payload(header, printed), 1 + printed.count(b"\n")
+                    payload = self._payload(header, printed)
+                    # Each line has lost its tab, and the first a newline too.
+                    lost = len(printed) - len(payload)
+                    lines = lost if lost and not is_trimmed else 1 + printed.count(b"\n")
                 trace, has_news = self._traces.get(writer) or self._trace_of(writer), True
                 if name == "chromium_event":
                     trace.take_timer(header[:_CHECKSUM_AT] + "}", payload, stream.spot(0))
-                elif _is_redundant(name) and header.endswith("}"):
+                elif (_is_redundant(name) or trace.repeats(name)) and header.endswith("}"):
                     has_news = False
                 else:
                     has_news = trace.take(header, payload.decode(), stream.spot(0))
