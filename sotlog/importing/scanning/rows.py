@@ -1,5 +1,6 @@
 """The rows of an import, on their way to the writer."""
 
+import functools
 import itertools
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple, TypeVar
@@ -18,6 +19,10 @@ class Spot(NamedTuple):
     log_file: str
     log_line: int
     time_ns: int | None = None
+
+
+# Several times quicker than calling the class.
+new_spot: Callable[[tuple[str, int, int | None]], Spot] = functools.partial(tuple.__new__, Spot)
 
 
 class LogSite(NamedTuple):

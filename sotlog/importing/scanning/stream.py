@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 
 from sotlog.importing.limits import LONGEST_RECORD, record_too_long
 from sotlog.importing.scanning.account import Entry, Outcome
-from sotlog.importing.scanning.rows import ImportedRun, LogSite, Process, Spot
+from sotlog.importing.scanning.rows import ImportedRun, LogSite, Process, Spot, new_spot
 from sotlog.importing.scanning.rules import MALFORMED, Loop, Reader
 from sotlog.importing.text.blocks import Block
 from sotlog.logtext.terminal import ends_of_bars
@@ -80,7 +80,7 @@ class Stream:
         """Of the line so many below the current record's first."""
         index = self._index + offset
         time_ns = self._times[index] if self._times else None
-        return Spot(self.log_file, self._numbers[index], time_ns)
+        return new_spot((self.log_file, self._numbers[index], time_ns))
 
     def numbers_of(self, records: Iterable[str]) -> list[int]:
         """The line of each part of the current record. The parts lack their last newline."""

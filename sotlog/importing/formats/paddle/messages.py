@@ -9,7 +9,7 @@ from typing import NamedTuple
 from sotlog.importing.formats.paddle.cache import Cache
 from sotlog.importing.formats.paddle.compiles import Compiles
 from sotlog.importing.formats.paddle.events import FRAMEWORK, ends_in_cut_number
-from sotlog.importing.scanning.rows import LogSite, Spot
+from sotlog.importing.scanning.rows import LogSite, Spot, new_spot
 from sotlog.importing.scanning.stream import Stream
 from sotlog.logtext.paddle import guards, messages
 from sotlog.recording.masking import masker
@@ -19,8 +19,6 @@ _SITES = {level: LogSite(FRAMEWORK, "sot", "debug", level) for level in range(1,
 _SHOWN_FROM = {2: ("compile", "subgraph", "fallback", "recompile"), 3: ("graph_break",)}
 _REMEMBERED_CHARACTERS = 8 << 20
 _BEFORE_FRAME = re.compile(rf"\n(?={re.escape(messages.FRAME_START)})")
-# Several times quicker than calling the class.
-_spot = functools.partial(tuple.__new__, Spot)
 
 _Action = tuple[Callable[..., None], tuple[str | None, ...]]
 
@@ -58,7 +56,7 @@ class Messages:
             actions[-1] = None
         numbers, times = self._lines(at, list(itertools.accumulate(lengths[:-1], initial=0)))
         self._stream.process.logs(sites, texts, at.log_file, numbers, times)
-        spots = map(_spot, zip(itertools.repeat(at.log_file), numbers, times))
+        spots = map(new_spot, zip(itertools.repeat(at.log_file), numbers, times))
         for action, spot in zip(actions, spots, strict=True):
             if action:
                 action[0](spot, *action[1])

@@ -6,7 +6,7 @@ from sotlog.importing.formats.json_values import parsed, parsed_whole
 from sotlog.importing.formats.torch.compiles import Compiles
 from sotlog.importing.formats.torch.metrics import Settings, end_of
 from sotlog.importing.formats.torch.notes import Compile
-from sotlog.importing.scanning.rows import ImportedRun, Process, Spot
+from sotlog.importing.scanning.rows import ImportedRun, Process, Spot, new_spot
 from sotlog.logtext.torch import guards, records
 from sotlog.logtext.torch.breaks import Frame, parse_break
 
@@ -55,7 +55,7 @@ class Trace:
         if phase := self._phases.feed(timer):
             self.process.event(
                 "phase",
-                Spot(at[0], at[1], self._time_ns),
+                new_spot((at[0], at[1], self._time_ns)),
                 name=phase[0],
                 parent=phase[1],
                 duration_ms=phase[2],
@@ -74,7 +74,7 @@ class Trace:
             return True
         if records.REDUNDANT.fullmatch(name):
             return False
-        at, compile = Spot(at[0], at[1], self._time_ns), self.compiles.by_id.get(native_id)
+        at, compile = new_spot((at[0], at[1], self._time_ns)), self.compiles.by_id.get(native_id)
         # An older trace has no timers, and an excerpt may begin anywhere.
         if native_id and (
             compile.has_ended and name in _FIRST if compile else name in _DYNAMOS_OWN

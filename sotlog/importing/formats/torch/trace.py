@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 _START = r'V\d{4} [\d:.]{8,15} +(\d{1,20}) [^\]\n]{1,500}\] (?=\{")'
 _FIRST_RECORD = re.compile(f"^{_START}", re.MULTILINE)
 _HEAD = re.compile(_START + r'(?=\{"(?:artifact": \{"name": ")?([^"\n]*))')
+# A third of all records. They come in runs, and have no payload.
+_DESCRIPTIONS = re.compile(r'(?:V[^\]\n]++\] \{"describe_(?:storage|tensor|source)".*+(?<=\})\n)++')
 _PAYLOAD_END = re.compile(r"\n(?!\t)")
 # An editor may have taken the tab from a blank line of the payload.
 _TRIMMED_PAYLOAD_END = re.compile(r"\n(?!\n*+\t)")
@@ -63,6 +65,10 @@ class TraceReader(Reader):
         stream, find, find_end = self.stream, text.find, _PAYLOAD_END.search
         while head := _HEAD.match(text, position):
             (writer, name), start = head.groups(), head.end()
+            if name == "describe_storage" and (run := _DESCRIPTIONS.match(text, position, horizon)):
+                stream.advance(Outcome.PASSED_OVER, _REPEATS, run[0].count("\n"))
+                position = run.end()
+                continue
             end = header_end = find("\n", start)
             header = text[start:end].rstrip()
             if has_payload := header.startswith(_CHECKSUM, _CHECKSUM_AT):
