@@ -188,6 +188,13 @@ def test_backward_graphs(path, facts, seen):
     assert sum(len(node["next_ids"]) for node in nodes) == facts["edges"]
 
 
+@each(lambda name, _: "ref_forward_graph" in name)
+def test_forward_graphs_are_kept_as_text(path, facts, seen):
+    text = "\n".join(Scanned(path).column("log", "message"))
+    assert len(re.findall(r"(?m)^\s*node_\d+\[", text)) == facts["nodes"]
+    assert text.count("->") == facts["edges"]
+
+
 @each_with("tensors")
 def test_gradients(path, facts, seen):
     assert (

@@ -154,6 +154,11 @@ def test_ids_that_begin_again_are_new_compiles():
         assert names == ["0/0", "1/0", "2/0", "0/0#3", "1/0#4", "2/0#5"]
 
 
+def test_a_job_that_was_started_again_with_the_same_pid():
+    once, twice = (scanned(text_of(log("breaks.txt")) * times) for times in (1, 2))
+    assert twice.column("graph_break", "line") == once.column("graph_break", "line") * 2
+
+
 def test_traces_of_several_jobs_in_one_folder_are_pointed_out():
     rows = Scanned(log("baseline.trace"), log("shifted.trace"))
     assert ["different jobs" in e.what for e in rows.account if e.outcome == "warning"] == [True]

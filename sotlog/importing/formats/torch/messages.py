@@ -94,7 +94,11 @@ class Messages:
         compile = self._compiles.by_id.get(native_id)
         if compile and not is_late:
             has_graph = any(stage == "captured" for _, stage, _, _ in compile.prints)
-            is_done = has_graph or compile.compile_id in self._ends
+            # One that only broke has no graph, and is over once another has begun.
+            is_left = compile.stop is not None and compile is not next(
+                reversed(self._waiting.values())
+            )
+            is_done = has_graph or is_left or compile.compile_id in self._ends
             is_over = restarts < compile.restarts or (is_done and restarts == compile.restarts)
             compile = None if compile.has_ended or is_over else compile
         if compile is None:
