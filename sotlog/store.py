@@ -3,6 +3,7 @@
 import contextlib
 import os
 import tempfile
+import time
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -11,6 +12,7 @@ import duckdb
 
 from sotlog.analysis.database import Database, sql_errors
 from sotlog.analysis.folding import finished_sql
+from sotlog.core.errors import SotlogError
 from sotlog.storage.engine import connect
 from sotlog.storage.runs import OpenRun
 from sotlog.storage.selection import Selection, find_store
@@ -25,6 +27,7 @@ OneOrMore = PathLike | Iterable[PathLike] | None
 Rules = str | Iterable[str] | None
 
 HISTORY_RUNS = 20
+_SHORTEST_PAUSE_S, _LONGEST_PAUSE_S = 0.25, 5.0
 
 
 def _listed(given: OneOrMore) -> list[str]:
@@ -130,6 +133,60 @@ class Store:
 
         with self._reading() as (selection, database):
             return read_print(database([selection.one(os.fspath(run))]), subgraph, stage)
+
+    def logs(
+        self,
+        run: PathLike = "latest",
+        *,
+        level: str | None = None,
+        verbosity: int | None = None,
+        rank: int | Iterable[int] = (),
+        step: int | str | None = None,
+        source: str | Iterable[str] = (),
+        text: str | None = None,
+        tail: int | None = None,
+        follow: bool = False,
+    ) -> Iterator[dict[str, Any]]:
+        """A run's log rows, oldest first. With `follow` they go on until the run ends."""
+        from sotlog.analysis.log_rows import LogFilter
+
+        if tail is not None and tail < 0:
+            raise SotlogError("the number of rows cannot be negative.")
+        ranks, steps = (
+            [rank] if isinstance(rank, int) else list(rank),
+            None if step is None else str(step),
+        )
+        conditions = list(
+            LogFilter(level, verbosity, ranks, steps, _listed(source), text).conditions()
+        )
+        with self._reading() as (selection, _):
+            # By its folder from here on, since `latest` may become another run.
+            folder = selection.one(os.fspath(run)).stored.folder
+        return self._log_rows(os.fspath(folder), conditions, tail, follow)
+
+    def _log_rows(
+        self, folder: str, conditions: list[str], tail: int | None, follow: bool
+    ) -> Iterator[dict[str, Any]]:
+        from sotlog.analysis.log_rows import Follower, log_rows
+
+        follower, status = Follower(conditions, tail), None
+        while True:
+            started = time.monotonic()
+            with self._reading() as (selection, database), sql_errors():
+                run = selection.one(folder)
+                # Each look converts what is not sealed yet, on cores that the job needs.
+                pause_s = min(
+                    max(4 * (time.monotonic() - started), _SHORTEST_PAUSE_S), _LONGEST_PAUSE_S
+                )
+                opened = database([run])
+                yield from (
+                    follower.new_rows(opened) if follow else log_rows(opened, conditions, tail)
+                )
+            before, status = status, run.row()["status"]
+            # A run that is just changing its segment can look killed for a moment.
+            if not follow or status not in ("running", "killed") or before == status == "killed":
+                return
+            time.sleep(pause_s)
 
     def rebuild(self, run: OneOrMore = ()) -> list[dict[str, Any]]:
         """Derive ops and fingerprints again from the events, by default of all runs."""

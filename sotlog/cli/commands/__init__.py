@@ -21,6 +21,7 @@ MODULES = {
     "schema": "query",
     "diff": "diff",
     "history": "diff",
+    "logs": "logs",
     "ir": "ir",
     "rebuild": "runs",
     "doctor": "doctor",
