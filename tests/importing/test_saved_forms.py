@@ -282,3 +282,11 @@ def test_a_journal_of_many_programs_is_not_as_many_processes():
 def test_more_processes_than_the_limit_are_refused():
     with pytest.raises(SotlogError, match="limit of 50,000 processes"):
         scanned("".join(f"[default{rank}]:hello\n" for rank in range(50_001)))
+
+
+def test_a_record_that_lands_in_the_middle_of_a_print():
+    record = "[INFO] COMMON(1,7f,python):2027-01-02-14:58:47.670.950 [a.cc:1] Reset] step end\n"
+    rows = scanned(f"{record}done:{record}3\n")
+    found = rows.column("log", "log_line", "message")
+    assert found == [(1, "step end"), (2, "done:"), (2, "step end"), (3, "3")]
+    assert complaints(rows) == []

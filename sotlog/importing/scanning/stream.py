@@ -20,6 +20,7 @@ PLAIN_TEXT = "other text"
 _LOOKAHEAD = 16 << 10
 # The search is slow, so it takes the first so many characters, and after that a share.
 _CHECKED_FIRST, _CHECKED_SHARE, _CHECKED_AT_ONCE = 128 << 10, 0.01, 16 << 10
+_RARE = 10
 _BURIED = (
     "a framework's message stands behind other text or an unknown prefix, so it is only kept as "
     "text, and compiler events may be missing"
@@ -54,6 +55,7 @@ class Stream:
         self._grammar = grammar
         self._readers: dict[type[Reader], Reader] = {}
         self._entries: dict[tuple[Outcome, str], Entry] = {}
+        self._run_into = 0
         self._allowance: float = _CHECKED_FIRST
         self._text = ""
         self._numbers: Sequence[int] = ()
@@ -106,17 +108,36 @@ class Stream:
 
     def check_for_landmarks(self, text: str) -> None:
         """For text that is kept as it is, and begins at the current line."""
+        if (start := self._buried_in(text)) is not None:
+            self._warn_of_buried(text, start)
+
+    def _buried_in(self, text: str) -> int | None:
+        """Where a framework's message begins in the middle of a line."""
         self._allowance += _CHECKED_SHARE * len(text)
         if self._allowance <= 0:
-            return
-        self._allowance -= min(len(text), _CHECKED_AT_ONCE)
+            return None
         for found in self._grammar.landmark.finditer(text, 0, _CHECKED_AT_ONCE):
             before = text[text.rfind("\n", 0, found.start()) + 1 : found.start()]
             # JSON may be part of anything.
             if before.strip() and not found[0].startswith("{"):
-                self.run.warn(_BURIED, self.spot(text.count("\n", 0, found.start())))
-                self._allowance = -math.inf
-                return
+                return found.start()
+        self._allowance -= min(len(text), _CHECKED_AT_ONCE)
+        return None
+
+    def _warn_of_buried(self, text: str, start: int) -> None:
+        self.run.warn(_BURIED, self.spot(text.count("\n", 0, start)))
+        self._allowance = -math.inf
+
+    def _before_buried(self, plain: str) -> str:
+        """Another thread's record may land in the middle of a print. If many do, it is a prefix."""
+        if (start := self._buried_in(plain)) is None:
+            return plain
+        self._run_into += 1
+        is_rare = self._run_into <= _RARE + self.spot(0).log_line / 100
+        if self._readers and is_rare and self._grammar.start.match(plain, start):
+            return plain[:start]
+        self._warn_of_buried(plain, start)
+        return plain
 
     def keep(self, text: str, outcome: Outcome, what: str) -> None:
         """Store the next lines as plain text, and go past them."""
@@ -190,7 +211,6 @@ class Stream:
         # A launcher may have made line ends of a bar's carriage returns.
         bars = ends_of_bars(text, position, self._plain_end)
         end = next((at for at in bars if self._grammar.start.match(text, at)), self._plain_end)
-        plain = text[position:end]
-        self.check_for_landmarks(plain)
+        plain = self._before_buried(text[position:end])
         self.keep(plain, Outcome.READ, PLAIN_TEXT)
-        return end
+        return position + len(plain)
