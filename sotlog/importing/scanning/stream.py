@@ -2,11 +2,11 @@
 
 import functools
 import itertools
-import math
 import re
 from collections.abc import Iterable, Sequence
 
 from sotlog.importing.limits import LONGEST_RECORD, record_too_long
+from sotlog.importing.scanning import buried
 from sotlog.importing.scanning.account import Entry, Outcome
 from sotlog.importing.scanning.rows import ImportedRun, LogSite, Process, Spot, new_spot
 from sotlog.importing.scanning.rules import MALFORMED, Loop, Reader
@@ -18,13 +18,6 @@ CONSOLE = LogSite("console")
 PLAIN_TEXT = "other text"
 # What a pattern may look at beyond its match.
 _LOOKAHEAD = 16 << 10
-# The search is slow, so it takes the first so many characters, and after that a share.
-_CHECKED_FIRST, _CHECKED_SHARE, _CHECKED_AT_ONCE = 128 << 10, 0.01, 16 << 10
-_RARE = 10
-_BURIED = (
-    "a framework's message stands behind other text or an unknown prefix, so it is only kept as "
-    "text, and compiler events may be missing"
-)
 
 
 class Grammar:
@@ -55,8 +48,7 @@ class Stream:
         self._grammar = grammar
         self._readers: dict[type[Reader], Reader] = {}
         self._entries: dict[tuple[Outcome, str], Entry] = {}
-        self._run_into = 0
-        self._allowance: float = _CHECKED_FIRST
+        self._buried = buried.BuriedMessages(grammar.landmark)
         self._text = ""
         self._numbers: Sequence[int] = ()
         self._times: Sequence[int | None] | None = None
@@ -108,32 +100,18 @@ class Stream:
 
     def check_for_landmarks(self, text: str) -> None:
         """For text that is kept as it is, and begins at the current line."""
-        if (start := self._buried_in(text)) is not None:
+        if (start := self._buried.first_in(text)) is not None:
             self._warn_of_buried(text, start)
 
-    def _buried_in(self, text: str) -> int | None:
-        """Where a framework's message begins in the middle of a line."""
-        self._allowance += _CHECKED_SHARE * len(text)
-        if self._allowance <= 0:
-            return None
-        for found in self._grammar.landmark.finditer(text, 0, _CHECKED_AT_ONCE):
-            before = text[text.rfind("\n", 0, found.start()) + 1 : found.start()]
-            # JSON may be part of anything.
-            if before.strip() and not found[0].startswith("{"):
-                return found.start()
-        self._allowance -= min(len(text), _CHECKED_AT_ONCE)
-        return None
-
     def _warn_of_buried(self, text: str, start: int) -> None:
-        self.run.warn(_BURIED, self.spot(text.count("\n", 0, start)))
-        self._allowance = -math.inf
+        self.run.warn(buried.WARNING, self.spot(text.count("\n", 0, start)))
+        self._buried.stop_looking()
 
     def _before_buried(self, plain: str) -> str:
-        """Another thread's record may land in the middle of a print. If many do, it is a prefix."""
-        if (start := self._buried_in(plain)) is None:
+        """Up to a record that can be read from where it begins."""
+        if (start := self._buried.first_in(plain)) is None:
             return plain
-        self._run_into += 1
-        is_rare = self._run_into <= _RARE + self.spot(0).log_line / 100
+        is_rare = self._buried.are_rare(self.spot(0).log_line)
         if self._readers and is_rare and self._grammar.start.match(plain, start):
             return plain[:start]
         self._warn_of_buried(plain, start)
