@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     import pyarrow
 
     from sotlog.analysis.prints import Print
+    from sotlog.export.request import Exported
 
 PathLike = str | os.PathLike[str]
 OneOrMore = PathLike | Iterable[PathLike] | None
@@ -187,6 +188,22 @@ class Store:
             if not follow or status not in ("running", "killed") or before == status == "killed":
                 return
             time.sleep(pause_s)
+
+    def export(
+        self,
+        path: PathLike,
+        run: OneOrMore = (),
+        *,
+        table: str | None = None,
+        query: str | None = None,
+        format: str | None = None,
+    ) -> "Exported":
+        """Write a run as a Perfetto trace, or a table or a query as Parquet or Arrow."""
+        from sotlog.export.request import plan
+
+        request = plan(path, _listed(run), table, query, format)
+        with self.answering(request.text, request.runs) as answer:
+            return request.write(answer.relation, answer.default_limit, answer.notes)
 
     def rebuild(self, run: OneOrMore = ()) -> list[dict[str, Any]]:
         """Derive ops and fingerprints again from the events, by default of all runs."""

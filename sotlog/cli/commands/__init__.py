@@ -23,6 +23,7 @@ MODULES = {
     "history": "diff",
     "logs": "logs",
     "ir": "ir",
+    "export": "export",
     "rebuild": "runs",
     "doctor": "doctor",
 }

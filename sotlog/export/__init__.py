@@ -1,0 +1,1 @@
+"""Writes what a store holds as files for other tools."""
