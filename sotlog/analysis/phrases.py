@@ -38,6 +38,7 @@ _SYNONYMS = (
     (r"sorted by|ordered by|grouped by", "by"),
     (r"^how many (.*?)(?: are there)?$", r"count \1"),
 )
+_VERB_AND_NUMBER = re.compile(r"((?:top|first|last) )\d+ ")
 _UNIT = re.compile(r" (?:ms|s)$")
 
 Key = tuple[str, ...]
@@ -190,6 +191,32 @@ def _table_phrases() -> Iterator[str]:
         for column in table.own_columns:
             verb = "top" if column.type in ("int", "float") else "count"
             yield f"{verb} {table.name} by {column.name}"
+
+
+def beginning_with(typed: str, folders: Iterable[str | os.PathLike[str]] = ()) -> dict[str, str]:
+    """The phrases that begin so, in any case, each with its summary."""
+    typed = typed.lower()
+    if numbered := _VERB_AND_NUMBER.match(typed):
+        found = beginning_with(numbered[1] + typed[numbered.end() :], folders)
+        return {numbered[0] + phrase[len(numbered[1]) :]: found[phrase] for phrase in found}
+    known = [(phrase, query.summary) for query in load_catalog(folders) for phrase in query.phrases]
+    known += [(table.name, table.about) for table in schema.public_tables()]
+    # There are hundreds for the columns, so each waits until its table has been typed.
+    known += [
+        (phrase, "") if phrase.partition(" by ")[0] + " " in typed else (_stem(phrase), "")
+        for phrase in _table_phrases()
+    ]
+    found = {}
+    for phrase, summary in known:
+        if phrase.lower().startswith(typed):
+            found.setdefault(phrase, summary)
+    return found
+
+
+def _stem(phrase: str) -> str:
+    """`count logs` or `top logs by`, for any column of the table."""
+    stem = phrase.partition(" by ")[0]
+    return f"{stem} by" if stem.startswith("top ") else stem
 
 
 def _not_understood(text: str, catalog: list[NamedQuery]) -> str:

@@ -7,6 +7,7 @@ from typing import Annotated, Any, get_args
 import typer
 
 from sotlog.cli import commands
+from sotlog.cli.completion import SCRIPTS, Shell
 from sotlog.cli.options import flag_of
 from sotlog.core.version import VERSION
 
@@ -33,10 +34,20 @@ def _print_version(wanted: bool) -> None:
         raise typer.Exit
 
 
+def _print_completion(shell: Shell | None) -> None:
+    if shell:
+        print(SCRIPTS[shell], end="")
+        raise typer.Exit
+
+
 def _sotlog(
     version: Annotated[
         bool, typer.Option("--version", callback=_print_version, help="Print the version.")
     ] = False,
+    completion: Annotated[
+        Shell | None,
+        typer.Option(callback=_print_completion, help="Print the script for Tab completion."),
+    ] = None,
 ) -> None:
     """Query and compare what a Python JIT compiler did.
 
@@ -46,7 +57,7 @@ def _sotlog(
 
 def build_app() -> typer.Typer:
     app = typer.Typer(
-        add_completion=False,
+        add_completion=False,  # completion.py says why.
         no_args_is_help=True,
         pretty_exceptions_enable=False,
         rich_markup_mode=None,

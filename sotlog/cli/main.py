@@ -14,6 +14,11 @@ def _dispatch(words: list[str]) -> None:
         if arguments is not None:
             command(**arguments)
             return
+    if words[:1] == ["__complete"]:  # What the scripts of `--completion` call on Tab.
+        from sotlog.cli.completion import write_completions
+
+        write_completions(*words[1:])
+        return
     from sotlog.cli.app import build_app
 
     build_app()(words, prog_name="sotlog")

@@ -12,11 +12,14 @@ class Help(NamedTuple):
     short: str | None = None
 
 
+# Completion offers runs and phrases for the parameters whose help has these texts.
 RUN_HELP = "A name, id prefix, folder, latest or latest~N."
+QUESTION_HELP = "A phrase or a SELECT."
 
 StoreOption = Annotated[
     str | None, Help("The store. Default: SOTLOG_DIR, else the nearest .sotlog upwards.", "DIR")
 ]
+RunsOption = Annotated[list[str] | None, Help(f"{RUN_HELP} May be repeated.", "RUN")]
 FormatOption = Annotated[Format, Help("How to print the result.")]
 QueriesOption = Annotated[
     list[str] | None, Help("A folder of your own .sql files, as in SOTLOG_QUERIES.", "DIR")

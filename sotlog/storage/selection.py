@@ -4,13 +4,13 @@ import difflib
 import functools
 import itertools
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from sotlog.core import layout
 from sotlog.core.errors import SotlogError, notify_once
 from sotlog.core.settings import DEFAULT_STORE, LATEST
-from sotlog.core.text import counted
+from sotlog.core.text import counted, printable
 from sotlog.storage.runs import OpenRun, StoredRun
 
 _HOW_TO_RECORD = "Record a run with `SOTLOG=1 python train.py`."
@@ -29,6 +29,29 @@ def find_store(given: str | os.PathLike[str] | None) -> Path:
     )
 
 
+def stored_runs(
+    store: Path, on_damage: Callable[[Exception], object]
+) -> list[tuple[str, layout.Manifest]]:
+    """Each run's folder and manifest, newest first. No run is opened, so none is sealed."""
+    # Folders are strings, since a thousand Paths cost milliseconds.
+    root, found = str(store), []
+    for folder in [root, *(os.path.join(root, name) for name in os.listdir(root))]:
+        try:
+            found.append((folder, layout.read_manifest(folder)))
+        except (FileNotFoundError, NotADirectoryError):
+            continue
+        except (SotlogError, OSError) as error:
+            on_damage(error)
+    # A copy of a run is that run. The one in its own place is the original.
+    found.sort(key=lambda run: run[0].endswith(run[1].run_id))
+    unique = {manifest: (folder, manifest) for folder, manifest in found}
+    return sorted(unique.values(), key=lambda run: run[1].started_ns, reverse=True)
+
+
+def _pass_over(error: Exception) -> None:
+    notify_once(printable(f"passing over a run: {error}"))
+
+
 class Selection:
     """The runs of a store, opened as they are asked for, each once."""
 
@@ -43,19 +66,7 @@ class Selection:
 
     @functools.cached_property
     def _stored(self) -> list[tuple[str, layout.Manifest]]:
-        """Newest first. Folders are strings, since a thousand Paths cost milliseconds."""
-        store, found = str(self._store), []
-        for folder in [store, *(os.path.join(store, name) for name in os.listdir(store))]:
-            try:
-                found.append((folder, layout.read_manifest(folder)))
-            except (FileNotFoundError, NotADirectoryError):
-                continue
-            except (SotlogError, OSError) as error:
-                notify_once(f"passing over a run: {error}")
-        # A copy of a run is that run. The one in its own place is the original.
-        found.sort(key=lambda run: run[0].endswith(run[1].run_id))
-        unique = {manifest: (folder, manifest) for folder, manifest in found}
-        return sorted(unique.values(), key=lambda run: run[1].started_ns, reverse=True)
+        return stored_runs(self._store, on_damage=_pass_over)
 
     def _open(self, folder: str | Path, manifest: layout.Manifest) -> OpenRun:
         path = Path(folder).resolve()
@@ -68,7 +79,7 @@ class Selection:
             try:
                 yield self._open(*run)
             except SotlogError as error:
-                notify_once(f"passing over a run: {error}")
+                _pass_over(error)
 
     def several(self, selectors: list[str]) -> list[OpenRun]:
         """Each run once. With no selectors all runs, oldest first."""
