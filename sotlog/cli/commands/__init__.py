@@ -19,6 +19,7 @@ MODULES = {
     "query": "query",
     "queries": "query",
     "schema": "query",
+    "shell": "shell",
     "diff": "diff",
     "history": "diff",
     "logs": "logs",

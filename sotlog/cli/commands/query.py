@@ -4,12 +4,22 @@ from typing import Annotated, Any
 
 from sotlog.analysis.catalog import load_catalog
 from sotlog.cli.findings_text import at_most
-from sotlog.cli.formats import Format, Rows, without_empty_columns, write_rows
-from sotlog.cli.options import RUN_HELP, FormatOption, Help, QueriesOption, StoreOption
+from sotlog.cli.formats import Format, Rows, readable_text, without_empty_columns, write_rows
+from sotlog.cli.options import (
+    QUESTION_HELP,
+    FormatOption,
+    Help,
+    QueriesOption,
+    RunsOption,
+    StoreOption,
+)
 from sotlog.core import schema as schemas
 from sotlog.core.errors import SotlogError, say
 from sotlog.core.text import printable
-from sotlog.store import Store
+from sotlog.store import Answer, Store
+
+# The rows of an excerpt share this many characters in each column.
+_EXCERPT_CHARACTERS, _SHORTEST_CUT = 10_000, 300
 
 
 def _for_screen(columns: list[str], rows: list[Any]) -> tuple[list[str], Rows]:
@@ -21,10 +31,43 @@ def _for_screen(columns: list[str], rows: list[Any]) -> tuple[list[str], Rows]:
     return without_empty_columns(columns, rows)
 
 
+def _excerpt(answer: Answer, most_rows: int) -> tuple[list[Any], list[str]]:
+    """The first rows with their long values cut, and what that leaves out."""
+    # As a LIMIT, so that DuckDB does not compute the rest.
+    rows = answer.relation.limit(most_rows + 1).fetchall()
+    left_out = [f"the rows after the first {most_rows}"] * (len(rows) > most_rows)
+    rows = rows[:most_rows]
+    room = max(_EXCERPT_CHARACTERS // max(len(rows), 1), _SHORTEST_CUT)
+
+    def cut(value: Any) -> Any:
+        text = readable_text(value)
+        return text[:room] + "..." if len(text) > room else value
+
+    shown = [tuple(map(cut, row)) for row in rows]
+    return shown, left_out + ["the ends of long values"] * (shown != rows)
+
+
+def write_answer(answer: Answer, format: Format, most_rows: int | None = None) -> list[str]:
+    """Returns what was left out for the sake of `most_rows`."""
+    for note in at_most(3, answer.notes, "import"):
+        say(printable(note))
+    columns = answer.relation.columns
+    rows, left_out = _excerpt(answer, most_rows) if most_rows else (answer.relation.iter_rows(), [])
+    if not answer.is_phrase or (format is not Format.TABLE and not answer.default_limit):
+        write_rows(columns, rows, format)
+        return left_out
+    found = list(rows)
+    columns, shown = _for_screen(columns, found) if format is Format.TABLE else (columns, found)
+    write_rows(columns, shown, format)
+    if len(found) == answer.default_limit and len(found) > 1:
+        say(f"These are the first {len(found)} rows. For more, begin with a number.")
+    return left_out
+
+
 def query(
-    text: Annotated[list[str], Help("A phrase or a SELECT.", "TEXT")],
+    text: Annotated[list[str], Help(QUESTION_HELP, "TEXT")],
     *,
-    run: Annotated[list[str] | None, Help(f"{RUN_HELP} May be repeated.", "RUN")] = None,
+    run: RunsOption = None,
     show_sql: Annotated[bool, Help("Print the SQL instead of running it.")] = False,
     queries: QueriesOption = None,
     store: StoreOption = None,
@@ -37,19 +80,8 @@ def query(
     with Store(store, queries or ()).answering(" ".join(text), run or ()) as answer:
         if show_sql:
             print(answer.sql)
-            return
-        for note in at_most(3, answer.notes, "import"):
-            say(printable(note))
-        columns, rows = answer.relation.columns, answer.relation.iter_rows()
-        if not answer.is_phrase or (format is not Format.TABLE and not answer.default_limit):
-            write_rows(columns, rows, format)
-            return
-        found = list(rows)
-        write_rows(
-            *(_for_screen(columns, found) if format is Format.TABLE else (columns, found)), format
-        )
-        if len(found) == answer.default_limit and len(found) > 1:
-            say(f"These are the first {len(found)} rows. For more, begin with a number.")
+        else:
+            write_answer(answer, format)
 
 
 def queries(
@@ -66,7 +98,7 @@ def queries(
 
 
 def schema(
-    table: Annotated[str | None, Help("The table to describe.")] = None,
+    table: Annotated[str | None, Help("The table to describe.", "TABLE")] = None,
     *,
     store: StoreOption = None,
     format: FormatOption = Format.TABLE,

@@ -1,0 +1,1 @@
+"""The parts of `sotlog shell`: reading, completing and cancelling statements."""
