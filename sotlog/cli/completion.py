@@ -161,13 +161,13 @@ def _values(
     name = names[min(len(earlier), len(names) - 1)]
     if enums := [inner for inner in _types_in(kind) if isinstance(inner, enum.EnumType)]:
         return dict.fromkeys(map(str, enums[0]), "")
-    if name == "TABLE":
+    if parameter.name == "table":
         return table_choices()
     if name == "DIR":
         return Paths.FOLDERS
     if name in ("FILE", "PATH", "COMMAND"):
         return Paths.FILES
-    if QUESTION_HELP in about.text:
+    if QUESTION_HELP.lower() in about.text.lower():
         from sotlog.analysis.phrases import beginning_with
 
         before = "".join(word + " " for word in earlier)
@@ -257,7 +257,7 @@ def write_completions(shell: str, line: str, replaced: str = "") -> None:
         if shell == Shell.BASH:
             print(_quoted_for_bash(word[len(kept.words[-1]) :], kept.open_quote))
         elif shell == Shell.ZSH:
-            print(re.sub(r"[\\:]", r"\\\g<0>", word) + (about and f":{about}"))
+            print(":".join(re.sub(r"[\\:]", r"\\\g<0>", text) for text in (word, about) if text))
         else:
             print(f"{word}\t{about}")
     sys.stdout.flush()
