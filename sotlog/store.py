@@ -67,12 +67,14 @@ class Store:
         self, run: PathLike = "latest", *, fail_on: Rules = (), path: OneOrMore = ()
     ) -> dict[str, Any]:
         """A run's row of `runs`, its totals, and its problems, the costliest first."""
+        from sotlog.analysis.diff.evidence import read_evidence
         from sotlog.analysis.diff.gate import parse_rules
         from sotlog.analysis.overview import overview
 
         rules = parse_rules(_listed(fail_on))
         with self._reading() as (selection, database):
-            return overview(database([selection.one(os.fspath(run))]), rules, _listed(path))
+            evidence = read_evidence(database([selection.one(os.fspath(run))]))
+            return overview(evidence, rules, _listed(path))
 
     def tree(self, run: PathLike = "latest", rank: int | None = None) -> dict[str, Any]:
         """A rank's functions with their compiles, calls, breaks and subgraphs, and the reasons."""
@@ -94,20 +96,37 @@ class Store:
 
         Without `b`, `a` is compared with the latest run, or if it is that, with the one before.
         """
-        from concurrent.futures import ThreadPoolExecutor
-
+        from sotlog.analysis.diff.comparison import Comparison
         from sotlog.analysis.diff.gate import parse_rules
-        from sotlog.analysis.diff.report import read_with_context, report
+        from sotlog.analysis.diff.report import read_both, report
 
         rules = parse_rules(_listed(fail_on))
-        with self._reading() as (selection, database), ThreadPoolExecutor() as pool:
+        with self._reading() as (selection, database):
             runs = [selection.one(os.fspath(run)) for run in (a, b or "latest")]
             if b is None and runs[0] is runs[1]:
                 runs[0] = selection.one("latest~1")
-            # DuckDB works outside the GIL, so the two sides are read at once.
-            read = pool.map(lambda run: read_with_context(database([run])), runs)
-            evidence, contexts = zip(*read, strict=True)
-            return report(evidence, contexts, rules, _listed(path), with_ir=ir)
+            evidence, contexts = read_both([database([run]) for run in runs])
+            comparison = Comparison(*evidence)
+            return report(comparison, evidence, contexts, rules, _listed(path), with_ir=ir)
+
+    def report(
+        self,
+        path: PathLike,
+        a: PathLike = "latest",
+        b: PathLike | None = None,
+        *,
+        rank: int | None = None,
+    ) -> None:
+        """Write a run as one HTML file, or with `b` the diff of the two."""
+        from sotlog.core.output_file import replacing
+        from sotlog.report.diff_page import diff_page
+        from sotlog.report.run_page import run_page
+
+        if b is not None and rank is not None:
+            raise SotlogError("the diff of two runs covers all ranks, so it takes no rank.")
+        with replacing(path) as file, self._reading() as (selection, database), sql_errors():
+            runs = [database([selection.one(os.fspath(run))]) for run in (a, b) if run is not None]
+            file.write((run_page(runs[0], rank) if b is None else diff_page(runs)).encode())
 
     def diff_ranks(self, run: PathLike = "latest", *, ir: bool = False) -> dict[str, Any]:
         """The groups of ranks that compiled alike, each with its findings against the first."""

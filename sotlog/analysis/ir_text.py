@@ -1,13 +1,15 @@
-"""IR as text for people: one op a line, and as a graph in Graphviz's language."""
+"""IR as text for people: one op a line."""
 
 import difflib
-import json
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from sotlog.analysis.prints import Print, aligned
 from sotlog.core.text import printable
 from sotlog.ir.dialects import DIALECTS
+
+# A piece of a line, after its role.
+Token = tuple[str, str]
 
 _INDENT = "    "
 _COLOURS = {"op": "1;34", "value": "36", "type": "33", "note": "2", "+": "32", "-": "31"}
@@ -24,37 +26,48 @@ class Style(NamedTuple):
         return f"\x1b[{_COLOURS[role]}m{text}\x1b[0m" if is_painted else text
 
 
-def _op_text(source: Print, position: int, style: Style) -> str:
+def op_tokens(source: Print, position: int) -> list[Token]:
     op = source.ops[position]
+    tokens = [("", _INDENT * op.depth)]
     if op.op is None:
-        return _INDENT * op.depth + style.paint(op.attributes, "note")
-    results, operands = (style.paint(", ".join(v), "value") for v in (op.results, op.operands))
+        return [*tokens, ("note", op.attributes)]
     dialect = DIALECTS[str(source.dialect)]
     # The name of an input or output is all that it has to say.
     is_named = dialect.is_input_or_output(op)
-    attributes = dialect.name_of(op) if is_named else dialect.shown_attributes(op)
-    notes = [style.shapes and op.symbolic_shape, style.lines and source.place(position)]
-    note = "  ".join(text for text in notes if text)
-    parts = [
-        results and f"{results} =",
-        f"{style.paint(op.op, 'op')}({operands})",
-        attributes and printable(f"{{{attributes}}}"),
-        op.region_arguments and f"^({style.paint(', '.join(op.region_arguments), 'value')})",
-        op.result_types and f"-> {style.paint(', '.join(op.result_types), 'type')}",
-        note and style.paint(f" # {note}", "note"),
-    ]
-    return _INDENT * op.depth + " ".join(part for part in parts if part)
+    if op.results:
+        tokens += [("value", ", ".join(op.results)), ("", " = ")]
+    tokens += [("op", op.op), ("", "("), ("value", ", ".join(op.operands)), ("", ")")]
+    if attributes := dialect.name_of(op) if is_named else dialect.shown_attributes(op):
+        tokens += [("", " "), ("attributes", f"{{{attributes}}}")]
+    if op.region_arguments:
+        tokens += [("", " ^("), ("value", ", ".join(op.region_arguments)), ("", ")")]
+    if op.result_types:
+        tokens += [("", " -> "), ("type", ", ".join(op.result_types))]
+    return tokens
+
+
+def token_lines(source: Print) -> Iterator[tuple[int | None, list[Token]]]:
+    """Each line with the position of its op. The `else` between two regions has none."""
+    regions: dict[int | None, int] = {}
+    for position, op in enumerate(source.ops):
+        if op.region != regions.get(op.parent, 0):
+            regions[op.parent] = op.region
+            yield None, [("", _INDENT * (op.depth - 1)), ("op", "else")]
+        yield position, op_tokens(source, position)
+
+
+def _text(source: Print, position: int | None, tokens: list[Token], style: Style) -> str:
+    if position is not None and (op := source.ops[position]).op:
+        notes = [style.shapes and op.symbolic_shape, style.lines and source.place(position)]
+        if note := "  ".join(text for text in notes if text):
+            tokens = [*tokens, ("", " "), ("note", f" # {note}")]
+    return "".join(style.paint(text, role) for role, text in tokens)
 
 
 def print_lines(source: Print, style: Style) -> Iterator[str]:
     if not source.ops:
         yield from printable(source.text).split("\n")
-    regions: dict[int | None, int] = {}
-    for position, op in enumerate(source.ops):
-        if op.region != regions.get(op.parent, 0):
-            regions[op.parent] = op.region
-            yield _INDENT * (op.depth - 1) + style.paint("else", "op")
-        yield _op_text(source, position, style)
+    yield from (_text(source, *line, style) for line in token_lines(source))
 
 
 def diff_lines(old: Print, new: Print, style: Style, context: int | None = None) -> Iterator[str]:
@@ -70,49 +83,9 @@ def diff_lines(old: Print, new: Print, style: Style, context: int | None = None)
     shown = {near for index in changed for near in range(index - reach, index + reach + 1)}
     for index, (mark, source, position) in enumerate(rows):
         if index in shown:
-            text = _op_text(source, position, style._replace(colour=False))
+            text = _text(
+                source, position, op_tokens(source, position), style._replace(colour=False)
+            )
             yield style.paint(f"{mark} {text}", mark)
         elif index == 0 or index - 1 in shown:
             yield "  ..."
-
-
-def _quoted(*lines: str | None) -> str:
-    # JSON's escapes for quotes, backslashes and newlines are also those of DOT.
-    return json.dumps("\n".join(printable(line) for line in lines if line), ensure_ascii=False)
-
-
-def dot_lines(source: Print, style: Style) -> Iterator[str]:
-    """A node for each op, an edge for each use of a value, and a box around each region."""
-    dialect = DIALECTS[str(source.dialect)]
-    children: dict[int | None, dict[int, list[int]]] = {}
-    makers: dict[str, int] = {}
-    for position, op in enumerate(source.ops):
-        children.setdefault(op.parent, {}).setdefault(op.region, []).append(position)
-        makers |= dict.fromkeys((*op.results, *op.region_arguments), position)
-
-    def nodes(positions: list[int]) -> Iterator[str]:
-        for position in positions:
-            op = source.ops[position]
-            is_named = dialect.is_input_or_output(op)
-            label = _quoted(
-                op.op or "?",
-                dialect.name_of(op) if is_named else None,
-                (style.shapes and op.symbolic_shape) or ", ".join(op.result_types),
-                source.place(position) if style.lines else None,
-            )
-            fill = "#eeeeee" if is_named else "#dbe9f6"
-            yield f'n{position} [label={label}, fillcolor="{fill}"];'
-            for region, inner in children.get(position, {}).items():
-                yield f"subgraph cluster_{position}_{region} {{"
-                yield f"label={_quoted(f'{op.op}, region {region}')}; style=dashed;"
-                yield from nodes(inner)
-                yield "}"
-                yield f"n{inner[-1]} -> n{position} [style=dashed];"
-
-    yield f"digraph {_quoted(source.subgraph)} {{"
-    yield 'graph [fontname="sans-serif"];'
-    yield 'node [shape=box, style="rounded,filled", fontname="sans-serif", fontsize=10];'
-    yield from nodes(children.get(None, {}).get(0, []))
-    for position, op in enumerate(source.ops):
-        yield from (f"n{makers[value]} -> n{position};" for value in op.operands if value in makers)
-    yield "}"

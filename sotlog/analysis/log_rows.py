@@ -2,7 +2,7 @@
 
 import collections
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -62,13 +62,32 @@ def _step_conditions(text: str) -> Iterator[str]:
         yield f"step <= {last}"
 
 
-def log_rows(database: Database, conditions: Sequence[str], last: int | None) -> Iterator[Row]:
-    sql = f"SELECT {', '.join(COLUMNS)} FROM logs WHERE {' AND '.join(conditions) or 'true'}"
-    if last is not None:
-        backwards = ", ".join(f"{column} DESC" for column in _ORDER)
-        sql = f"FROM ({sql} ORDER BY {backwards} LIMIT {last})"
-    for values in database.select(f"{sql} ORDER BY {', '.join(_ORDER)}").iter_rows():
+def _select(conditions: Sequence[str]) -> str:
+    return f"SELECT {', '.join(COLUMNS)} FROM logs WHERE {' AND '.join(conditions) or 'true'}"
+
+
+def _end(sql: str, rows: int, direction: str) -> str:
+    return f"({sql} ORDER BY {', '.join(f'{name} {direction}' for name in _ORDER)} LIMIT {rows})"
+
+
+def _in_order(database: Database, sql: str) -> Iterator[Row]:
+    for values in database.select(f"FROM ({sql}) ORDER BY {', '.join(_ORDER)}").iter_rows():
         yield dict(zip(COLUMNS, values, strict=True))
+
+
+def log_rows(database: Database, conditions: Sequence[str], last: int | None) -> Iterator[Row]:
+    sql = _select(conditions)
+    return _in_order(database, sql if last is None else _end(sql, last, "DESC"))
+
+
+def excerpt(database: Database, ends: Iterable[tuple[LogFilter, int, int]]) -> Iterator[Row]:
+    """For each filter, so many of its first rows and so many of its last."""
+    parts = [
+        _end(_select(list(wanted.conditions())), rows, direction)
+        for wanted, first, last in ends
+        for rows, direction in ((first, "ASC"), (last, "DESC"))
+    ]
+    return _in_order(database, " UNION ".join(parts))
 
 
 @dataclass

@@ -4,9 +4,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from sotlog.analysis.catalog import shipped_query
-from sotlog.analysis.database import Database
 from sotlog.analysis.diff.comparison import against_nothing, totals
-from sotlog.analysis.diff.evidence import read_evidence
+from sotlog.analysis.diff.evidence import Evidence
 from sotlog.analysis.diff.gate import Rule, judge
 from sotlog.analysis.diff.paths import checked_paths
 from sotlog.analysis.diff.terms import where_known
@@ -20,10 +19,9 @@ _SECTIONS = {
 }
 
 
-def overview(database: Database, rules: list[Rule], paths: Sequence[str]) -> dict[str, Any]:
-    """The database must hold one run."""
+def overview(evidence: Evidence, rules: list[Rule], paths: Sequence[str]) -> dict[str, Any]:
+    database = evidence.database
     (run,) = database.rows("FROM runs")
-    evidence = read_evidence(database)
     counts, comparison = checked_paths(paths, [evidence]), against_nothing(evidence)
     sections = {"problems": [found.plain() for found in comparison.findings if counts(found.file)]}
     for name, query in _SECTIONS.items():

@@ -2,7 +2,7 @@
 
 import difflib
 import itertools
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from sotlog.analysis.database import Database, Row
@@ -25,6 +25,13 @@ class Print(NamedTuple):
     def place(self, position: int) -> str | None:
         file, line = self.places[position]
         return file and f"{file}:{line}"
+
+    def renamed(self, names: Mapping[str, str]) -> "Print":
+        def of(values: tuple[str, ...]) -> tuple[str, ...]:
+            return tuple(names.get(value, value) for value in values)
+
+        ops = [op._replace(operands=of(op.operands), results=of(op.results)) for op in self.ops]
+        return self._replace(ops=ops)
 
 
 def read_print(database: Database, subgraph: str, stage: str | None) -> Print:
@@ -72,8 +79,8 @@ def _matches(old: Sequence[Hashable], new: Sequence[Hashable]) -> list[tuple[int
     return [(i + step, j + step) for i, j, size in runs for step in range(size)]
 
 
-def aligned(old: Print, new: Print) -> Iterator[tuple[str, Print, int]]:
-    """Each op as (" ", "-" or "+", its print, its position), with the newer print's value names.
+def paired(old: Print, new: Print) -> list[tuple[int | None, int | None]]:
+    """The positions of all ops in order. One that only one print has stands beside None.
 
     An op that only reads the result of a replaced one has not changed.
     """
@@ -83,29 +90,41 @@ def aligned(old: Print, new: Print) -> Iterator[tuple[str, Print, int]]:
         return [(op.op, op.depth, essential(op), op.result_types) for op in side.ops]
 
     matches = _matches(contents(old), contents(new))
-    names = {
-        was: now
-        for i, j in matches
-        for was, now in zip(old.ops[i].results, new.ops[j].results, strict=False)
-    }
+    names = _newer_names(old, new, matches)
     kept = set(names.values())
-    # A value that only the older print has must not be taken for one of the newer.
-    names = {value: f"{value}'" for op in old.ops for value in op.results} | names
-    ops = [
-        op._replace(
-            operands=tuple(names.get(value, value) for value in op.operands),
-            results=tuple(names[value] for value in op.results),
-        )
-        for op in old.ops
-    ]
-    old, i, j = old._replace(ops=ops), 0, 0
+    pairs: list[tuple[int | None, int | None]] = []
+    i = j = 0
     for next_i, next_j in (*matches, (len(old.ops), len(new.ops))):
         if next_j < len(new.ops):
-            operands = zip(ops[next_i].operands, new.ops[next_j].operands, strict=False)
-            if any(was != now and {was, now} <= kept for was, now in operands):
+            operands = zip(old.ops[next_i].operands, new.ops[next_j].operands, strict=False)
+            if any(names.get(was, now) != now and now in kept for was, now in operands):
                 continue  # It is wired differently.
-        yield from (("-", old, position) for position in range(i, next_i))
-        yield from (("+", new, position) for position in range(j, next_j))
-        if next_j < len(new.ops):
-            yield " ", new, next_j
+        pairs += [(position, None) for position in range(i, next_i)]
+        pairs += [(None, position) for position in range(j, next_j)]
+        pairs += [(next_i, next_j)] * (next_j < len(new.ops))
         i, j = next_i + 1, next_j + 1
+    return pairs
+
+
+def _newer_names(
+    old: Print, new: Print, pairs: Iterable[tuple[int | None, int | None]]
+) -> dict[str, str]:
+    return {
+        was: now
+        for i, j in pairs
+        if i is not None and j is not None
+        for was, now in zip(old.ops[i].results, new.ops[j].results, strict=False)
+    }
+
+
+def aligned(old: Print, new: Print) -> Iterator[tuple[str, Print, int]]:
+    """Each op as (" ", "-" or "+", its print, its position), with the newer print's value names."""
+    pairs = paired(old, new)
+    # A value that only the older print has must not be taken for one of the newer.
+    names = {value: f"{value}'" for op in old.ops for value in op.results}
+    old = old.renamed(names | _newer_names(old, new, pairs))
+    for i, j in pairs:
+        if j is not None:
+            yield "+" if i is None else " ", new, j
+        elif i is not None:
+            yield "-", old, i

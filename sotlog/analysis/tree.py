@@ -147,6 +147,7 @@ def _plain(node: _Node) -> dict[str, Any]:
         **{name: first[name] for name in ("function", "file", "line")},
         "summary": _summary(node),
         "source_line": first["source_line"] if node.kind in _STOPS else None,
+        "subgraphs": [row["name"] for row in node.rows if node.kind == "subgraph"],
         "count": 1 if node.kind == "function" else len(node.rows),
         "children": list(map(_plain, node.children.values())),
     }

@@ -3,25 +3,24 @@
 from collections.abc import Iterator
 from typing import Any
 
+from sotlog.analysis.diff.sentences import (
+    TIMING_COLUMNS,
+    TIMING_NOTE,
+    TOTAL_NAMES,
+    Report,
+    labels,
+    no_findings,
+    ranks_text,
+    timing_rows,
+)
 from sotlog.cli import findings_text, formats
-from sotlog.cli.findings_text import TOTAL_NAMES, at_most, fenced, ranks_text
+from sotlog.cli.findings_text import at_most, fenced
 from sotlog.cli.formats import markdown_text
 from sotlog.core.text import counted
 
-Report = dict[str, Any]
-
-_NO_FINDINGS = "No difference in graph breaks, fallbacks, recompiles or subgraphs"
 _MOST_SETTINGS, _MOST_MESSAGES, _MOST_TIMINGS = 20, 10, 10
 # GitHub takes 65,536 characters in a comment.
 _MARKDOWN_ROOM = 45_000
-_TIMING_COLUMNS = ("time", "function", "before", "after", "change")
-_TIMING_NOTE = "In ms, from one run each. [Brackets] hold 80% of the calls, and ~ is within noise."
-
-
-def _labels(report: Report) -> list[str]:
-    a, b = report["a"], report["b"]
-    key = "run_id" if a["run"] == b["run"] else "run"
-    return [side[key] or side["run_id"] for side in (a, b)]
 
 
 def headline(report: Report) -> str:
@@ -30,14 +29,7 @@ def headline(report: Report) -> str:
         for name, (old, new) in report["totals"].items()
         if (old or new) and None not in (old, new)
     ]
-    return "   ".join([" -> ".join(_labels(report)) + "   " * bool(totals), *totals])
-
-
-def _no_findings(report: Report) -> str:
-    if all(None in pair for pair in report["totals"].values()):
-        return "The runs have no compiler events that can be compared."
-    is_whole = report["complete"] and not report["notes"]
-    return _NO_FINDINGS + ("." if is_whole else ", as far as both runs went.")
+    return "   ".join([" -> ".join(labels(report)) + "   " * bool(totals), *totals])
 
 
 def _settings(report: Report) -> list[str]:
@@ -61,27 +53,6 @@ def _messages(report: Report) -> list[str]:
     return at_most(_MOST_MESSAGES, lines, "message")
 
 
-def _time(timing: dict[str, Any], side: str) -> str:
-    def number(ms: float) -> str:
-        return f"{ms:,.0f}" if ms >= 100 else f"{ms:.3g}"
-
-    if timing[side] is None:
-        return "no steady call"
-    if interval := timing[f"{side}_interval"]:
-        return f"{number(timing[side])} [{', '.join(map(number, interval))}]"
-    calls: str = f" ({counted(timing[f'{side}_n'], 'call')})" * (timing["name"] == "steady_ms")
-    return number(timing[side]) + calls
-
-
-def _timing_rows(report: Report) -> Iterator[tuple[str, ...]]:
-    for timing in report["timings"][:_MOST_TIMINGS]:
-        a, b, verdict = timing["a"], timing["b"], timing["verdict"]
-        if verdict not in ("~", None) and min(a, b) > 0:
-            verdict = f"{max(a, b) / min(a, b):.1f}x {verdict}"
-        name = "compile" if timing["name"] == "compile_ms" else "per call"
-        yield name, timing["function"], _time(timing, "a"), _time(timing, "b"), verdict
-
-
 def gate_lines(report: Report) -> Iterator[str]:
     for row in report["gate"]:
         yield f"{'FAILED' if row['tripped'] else 'passed'} {row['rule']}: {row['summary']}"
@@ -93,12 +64,17 @@ def text_lines(report: Report, width: int | None) -> Iterator[str]:
     for finding in report["findings"]:
         yield from findings_text.text_lines(finding)
     if not report["findings"]:
-        yield from ("", _no_findings(report))
+        yield from ("", no_findings(report))
     if report["messages"]:
         yield from ("", "Log messages", *(f"  {line}" for line in _messages(report)))
     if report["timings"]:
-        yield from ("", *formats.text_table(_TIMING_COLUMNS, _timing_rows(report), width))
-        yield _TIMING_NOTE
+        yield from (
+            "",
+            *formats.text_table(
+                TIMING_COLUMNS, timing_rows(report["timings"][:_MOST_TIMINGS]), width
+            ),
+        )
+        yield TIMING_NOTE
     if report["gate"]:
         yield from ("", *gate_lines(report))
 
@@ -119,25 +95,27 @@ def _folded(title: str, lines: list[str]) -> list[str]:
 
 
 def markdown_lines(report: Report) -> Iterator[str]:
-    yield from (f"## {markdown_text(' -> '.join(_labels(report)))}", "")
+    yield from (f"## {markdown_text(' -> '.join(labels(report)))}", "")
     for row in report["gate"]:
         outcome = "**Failed**" if row["tripped"] else "Passed"
         yield f"- {outcome} {markdown_text(row['rule'])}: {markdown_text(row['summary'])}"
     yield from [""] * bool(report["gate"])
     names = [TOTAL_NAMES.get(name, name) for name in report["totals"]]
-    sides = zip(_labels(report), zip(*report["totals"].values(), strict=True), strict=True)
+    sides = zip(labels(report), zip(*report["totals"].values(), strict=True), strict=True)
     yield from formats.markdown_table(("run", *names), ((run, *row) for run, row in sides))
     cautions = [f"Warning: {warning}" for warning in report["warnings"]]
     if notes := [*cautions, *_settings(report), *report["notes"]]:
         yield from ("", *(f"- {markdown_text(note)}" for note in notes))
     yield from _markdown_findings(report["findings"], _MARKDOWN_ROOM)
     if not report["findings"]:
-        yield from ("", _no_findings(report))
+        yield from ("", no_findings(report))
     if report["messages"]:
         yield from _folded("Log messages", list(fenced(_messages(report), "diff")))
     if report["timings"]:
-        table = formats.markdown_table(_TIMING_COLUMNS, _timing_rows(report))
-        yield from _folded("Timings", [*table, "", markdown_text(_TIMING_NOTE), ""])
+        table = formats.markdown_table(
+            TIMING_COLUMNS, timing_rows(report["timings"][:_MOST_TIMINGS])
+        )
+        yield from _folded("Timings", [*table, "", markdown_text(TIMING_NOTE), ""])
 
 
 def rank_lines(report: Report, width: int | None, *, as_markdown: bool) -> Iterator[str]:

@@ -1,17 +1,15 @@
 """Rows in each output format. Recorded text stays text in all of them."""
 
 import csv
-import datetime
-import decimal
 import enum
 import json
-import math
 import re
 import shutil
 import sys
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
+from sotlog.analysis.cells import exact_text, is_number, json_value, readable_text
 from sotlog.cli.table import table_lines
 from sotlog.core.text import printable
 
@@ -37,35 +35,8 @@ def write_lines(lines: Iterable[str]) -> None:
     sys.stdout.writelines(line + "\n" for line in lines)
 
 
-def _json_value(value: Any) -> Any:
-    if isinstance(value, float) and not math.isfinite(value):
-        return json.dumps(value)
-    if value is None or isinstance(value, str | int | float):
-        return value
-    if isinstance(value, Mapping):
-        return {str(key): _json_value(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_json_value(item) for item in value]
-    if isinstance(value, decimal.Decimal):
-        return float(value)
-    return value.isoformat() if isinstance(value, datetime.date | datetime.time) else str(value)
-
-
 def to_json(value: Any, indent: int | None = None) -> str:
-    return json.dumps(_json_value(value), indent=indent)
-
-
-def _exact_text(value: Any) -> str:
-    if value is None:
-        return ""
-    value = _json_value(value)
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-
-
-def readable_text(value: Any) -> str:
-    if isinstance(value, datetime.datetime):
-        return value.strftime("%Y-%m-%d %H:%M:%S")
-    return _exact_text(value)
+    return json.dumps(json_value(value), indent=indent)
 
 
 def markdown_text(value: Any) -> str:
@@ -73,13 +44,9 @@ def markdown_text(value: Any) -> str:
     return escaped.replace("\n", "<br>")
 
 
-def _is_number(value: Any) -> bool:
-    return isinstance(value, int | float | decimal.Decimal) and not isinstance(value, bool)
-
-
 def text_table(columns: Sequence[str], rows: Rows, width: int | None) -> Iterator[str]:
     rows = list(rows)
-    numeric = [any(_is_number(row[index]) for row in rows) for index in range(len(columns))]
+    numeric = [any(is_number(row[index]) for row in rows) for index in range(len(columns))]
     return table_lines(columns, [list(map(readable_text, row)) for row in rows], numeric, width)
 
 
@@ -91,7 +58,7 @@ def markdown_table(columns: Sequence[str], rows: Rows) -> Iterator[str]:
 
 
 def _csv_cell(value: Any) -> str:
-    text = _exact_text(value)
+    text = exact_text(value)
     # A spreadsheet would run such text as a formula.
     if isinstance(value, str) and text.startswith(_FORMULA_STARTS):
         text = "'" + text

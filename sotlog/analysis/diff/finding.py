@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from sotlog.analysis.diff.evidence import Event
+from sotlog.analysis.diff.graphs import Graph
 from sotlog.analysis.prints import Print
 
 FIELDS = (
@@ -36,13 +37,20 @@ class Finding:
     # It makes the newer run better.
     is_gain: bool = False
     events: list[Event] = field(default_factory=list)
-    # Of a changed subgraph, the older and the newer IR.
-    prints: list[tuple[Print, Print]] = field(default_factory=list)
+    # The older and the newer subgraphs: those that it changes, and those that it cuts or joins.
+    changed: list[tuple[list[Graph], list[Graph]]] = field(default_factory=list)
+    split: list[tuple[list[Graph], list[Graph]]] = field(default_factory=list)
 
     def add_effect(self, text: str, cost: int = 0) -> None:
         self.cost += cost
         if text not in self.effects:
             self.effects.append(text)
+
+    @property
+    def prints(self) -> list[tuple[Print, Print]]:
+        """Of each changed subgraph, the older and the newer IR."""
+        pairs = (pair for old, new in self.changed for pair in zip(old, new, strict=False))
+        return [(was.print, now.print) for was, now in pairs if was.print and now.print]
 
     def plain(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in FIELDS}

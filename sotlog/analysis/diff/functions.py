@@ -108,14 +108,22 @@ class Functions:
     def _sources_by_file(self) -> dict[str | None, list[Source]]:
         return grouped(self.sources(is_new=True), lambda source: source.file)
 
+    def _versions(self, key: Function) -> list[tuple[Source | None, Source]]:
+        old = self._formerly[key].sources if key in self._formerly else None
+        new = self._new[key].sources if key in self._new else []
+        pairs, _, only_new = pair_off(old or [], new, lambda s: s.text, lambda _: True)
+        # Without the older source, nothing is known of edits.
+        return [*pairs, *((None, now) for now in only_new if old != [])]
+
+    def rewritten(self) -> list[tuple[Source, Source]]:
+        """The older and the newer source of each function whose text differs."""
+        versions = (pair for key in self._formerly for pair in self._versions(key))
+        return [(was, now) for was, now in versions if was and was.text != now.text]
+
     def _alignment(self, key: Function) -> Alignment:
         if key not in self._alignments:
             kept, edits = self._alignments[key] = Alignment({}, [])
-            old = self._formerly[key].sources if key in self._formerly else None
-            new = self._new[key].sources if key in self._new else []
-            pairs, _, only_new = pair_off(old or [], new, lambda s: s.text, lambda _: True)
-            # Without the older source, nothing is known of edits.
-            for was, now in (*pairs, *((None, now) for now in only_new if old != [])):
+            for was, now in self._versions(key):
                 alignment = align(was, now)
                 kept.update(alignment.kept)
                 edits += alignment.edits

@@ -82,6 +82,7 @@ class GraphCauses:
         sharing = [known for known in reaching if known is not stop and not known.is_tentative]
         later, finding.effects = finding.effects, []
         if whole or pieces:
+            finding.split.append((old, new))
             lost = max(op_count(whole) - op_count(pieces), 0) * stop.makes_eager
             cost = max(op_count(whole) - lost, op_count(pieces)) + EAGER_WEIGHT * lost
             others = [known for known in sharing if known.site.side is stop.site.side]
@@ -158,7 +159,7 @@ class GraphCauses:
             self._known.setdefault(mark, finding)
         if with_sizes and change.old and change.new:
             finding.add_effect(change.resizing())
-            finding.prints += change.prints()
+            finding.changed.append(change)
         return finding
 
     def _follows_data(self, difference: Difference, delta: Delta) -> bool:

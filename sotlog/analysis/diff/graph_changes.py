@@ -9,7 +9,6 @@ from sotlog.analysis.diff.functions import Functions
 from sotlog.analysis.diff.graphs import Graph
 from sotlog.analysis.diff.ops import Delta, Placed
 from sotlog.analysis.diff.source import Edit
-from sotlog.analysis.prints import Print
 from sotlog.core.text import counted
 
 _MOST_SIZES = 8
@@ -153,7 +152,3 @@ class Change(NamedTuple):
         were, are = (sizes(g.event.op_num for g in side) for side in (self.old, self.new))
         whose = f"subgraph{'s' * (len(self.new) > 1)} of {self.new[0].event.function}"
         return f"in the {whose}: {f'{were} -> ' * (were != are)}{are} ops"
-
-    def prints(self) -> list[tuple[Print, Print]]:
-        pairs = zip(self.old, self.new, strict=False)
-        return [(was.print, now.print) for was, now in pairs if was.print and now.print]

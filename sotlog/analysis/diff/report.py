@@ -1,6 +1,7 @@
 """The result of `sotlog diff`, as plain data."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from sotlog.analysis.database import Database
@@ -28,19 +29,24 @@ def identity(run: Evidence) -> dict[str, Any]:
     return {"run_id": run.run["run_id"], "run": run.run["run"]}
 
 
-def read_with_context(database: Database) -> tuple[Evidence, Context]:
-    return read_evidence(database), context.read_context(database)
+def read_both(databases: Sequence[Database]) -> tuple[Sequence[Evidence], Sequence[Context]]:
+    """DuckDB works outside the GIL, so the two sides are read at once."""
+    with ThreadPoolExecutor() as pool:
+        read = pool.map(lambda side: (read_evidence(side), context.read_context(side)), databases)
+        runs, contexts = zip(*read, strict=True)
+    return runs, contexts
 
 
 def report(
+    comparison: Comparison,
     runs: Sequence[Evidence],
     contexts: Sequence[Context],
-    rules: list[gate.Rule],
-    paths: Sequence[str],
+    rules: Sequence[gate.Rule] = (),
+    paths: Sequence[str] = (),
     *,
-    with_ir: bool,
+    with_ir: bool = False,
 ) -> dict[str, Any]:
-    counts, comparison = checked_paths(paths, runs), Comparison(runs[0], runs[1])
+    counts = checked_paths(paths, runs)
     old, new = comparison.old, comparison.new
     before, after = (where_known(s.evidence, totals(s.compiles, counts)) for s in (old, new))
     findings = (finding for finding in comparison.findings if counts(finding.file))
@@ -55,5 +61,5 @@ def report(
         "warnings": list(context.warnings(old, new, *contexts)),
         "notes": [*context.unreported(runs), *context.notes(old, new)],
         "complete": not any(gate.incompleteness(comparison)),
-        "gate": gate.judge(rules, comparison, counts),
+        "gate": gate.judge(list(rules), comparison, counts),
     }

@@ -22,6 +22,7 @@ MODULES = {
     "shell": "shell",
     "diff": "diff",
     "history": "diff",
+    "report": "report",
     "logs": "logs",
     "ir": "ir",
     "export": "export",

@@ -4,6 +4,7 @@ import sys
 from collections.abc import Iterator
 from typing import Annotated, Any
 
+from sotlog.analysis.diff.sentences import heading
 from sotlog.cli import diff_text, findings_text, formats
 from sotlog.cli.findings_text import COLUMNS, fitted
 from sotlog.cli.formats import Format, markdown_text, without_empty_columns
@@ -138,6 +139,6 @@ def _history_lines(
 
 
 def _history_line(finding: dict[str, Any], run: str, is_compared: bool) -> str:
-    text = findings_text.heading(finding, with_change=is_compared)
+    text = heading(finding, with_change=is_compared)
     text += f": {finding['summary']}" * (finding["change"] != "removed")
     return text if finding["first_run"] == run else f"{text} (first in {finding['first_run']})"

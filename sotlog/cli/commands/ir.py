@@ -1,8 +1,6 @@
 """`sotlog ir`."""
 
 import os
-import shutil
-import subprocess
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -12,6 +10,7 @@ from sotlog.analysis.prints import Print
 from sotlog.cli.formats import write_lines
 from sotlog.cli.options import Help, StoreOption
 from sotlog.core.errors import SotlogError, notify_once
+from sotlog.core.output_file import replacing
 from sotlog.core.text import printable
 from sotlog.store import Store
 
@@ -35,7 +34,7 @@ def ir(
     graph: Annotated[bool, Help("Print the graph in Graphviz's DOT language.")] = False,
     output: Annotated[
         str | None,
-        Help("Draw the graph to a .dot file, or with Graphviz a .svg, .png or .pdf.", "FILE", "-o"),
+        Help("Draw the graph to a .svg, .png, .pdf or .dot file.", "FILE", "-o"),
     ] = None,
     store: StoreOption = None,
 ) -> None:
@@ -60,21 +59,16 @@ def ir(
 
 
 def _draw(source: Print, style: ir_text.Style, output: str | None) -> None:
+    from sotlog.analysis import drawing
+
     if not source.ops:
         raise SotlogError(f"the stage {source.stage} has no ops to draw.")
-    dot = "\n".join(ir_text.dot_lines(source, style)) + "\n"
+    dot = drawing.op_graph(source, style)
     if output is None:
         sys.stdout.write(dot)
         return
-    path, content = Path(output), dot.encode()
-    suffix = path.suffix.lower()
-    if suffix in _PICTURES:
-        if not shutil.which("dot"):
-            raise SotlogError("a picture needs Graphviz's `dot`. Install it, or write a .dot file.")
-        drawn = subprocess.run(["dot", f"-T{suffix[1:]}"], input=content, capture_output=True)
-        if drawn.returncode:
-            raise SotlogError(f"dot failed: {drawn.stderr.decode(errors='replace')}")
-        content = drawn.stdout
-    elif suffix not in (".dot", ".gv"):
+    suffix = Path(output).suffix.lower()
+    if suffix not in (".dot", ".gv", *_PICTURES):
         raise SotlogError(f"{output} must end in .dot, {', '.join(_PICTURES)}.")
-    path.write_bytes(content)
+    with replacing(output) as file:
+        file.write(drawing.pictures([dot], suffix[1:])[0] if suffix in _PICTURES else dot.encode())

@@ -1,11 +1,11 @@
 """`sotlog logs`."""
 
-import json
 import sys
 from collections.abc import Iterator
 from typing import Annotated, Any
 
 from sotlog.analysis.log_rows import COLUMNS
+from sotlog.analysis.log_text import clock, message_lines
 from sotlog.cli import formats
 from sotlog.cli.formats import Format
 from sotlog.cli.options import RUN_HELP, FormatOption, Help, StoreOption
@@ -13,7 +13,6 @@ from sotlog.core.text import printable
 from sotlog.store import Store
 
 _DEEPEST_INDENT = 20
-_to_json = json.JSONEncoder(ensure_ascii=False).encode
 
 
 def logs(
@@ -54,22 +53,11 @@ def logs(
         formats.write_rows(COLUMNS, (list(row.values()) for row in rows), format)
 
 
-def _value_text(value: Any) -> str:
-    if type(value) in (int, float):
-        return repr(value)
-    is_a_word = isinstance(value, str) and value.isprintable() and value and " " not in value
-    return str(value) if is_a_word else _to_json(value)
-
-
 def _lines(row: dict[str, Any]) -> Iterator[str]:
     """All but the first are indented, so a message cannot pass for another row."""
-    clock = row["time"].astimezone().time().isoformat("milliseconds") if row["time"] else "-"
     rank = "" if row["rank"] is None else f"r{row['rank']:<2} "
-    head = f"{clock:12} {rank}{row['level'] or '':8} {row['source'] or '':9} "
+    head = f"{clock(row):12} {rank}{row['level'] or '':8} {row['source'] or '':9} "
     head += "  " * min(row["depth"] or 0, _DEEPEST_INDENT)
-    fields = json.loads(row["fields"] or "{}")
-    traceback = fields.pop("exception") if isinstance(fields.get("exception"), str) else ""
-    first, *more = (row["message"] or "").split("\n")
-    pairs = [f"{_value_text(name)}={_value_text(value)}" for name, value in fields.items()]
-    yield (head + "  ".join(filter(None, (first, " ".join(pairs))))).rstrip()
-    yield from (" " * len(head) + line for line in (*more, *traceback.splitlines()))
+    first, *more = message_lines(row)
+    yield (head + first).rstrip()
+    yield from (" " * len(head) + line for line in more)

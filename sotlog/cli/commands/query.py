@@ -3,8 +3,9 @@
 from typing import Annotated, Any
 
 from sotlog.analysis.catalog import load_catalog
+from sotlog.analysis.cells import readable_text
 from sotlog.cli.findings_text import at_most
-from sotlog.cli.formats import Format, Rows, readable_text, without_empty_columns, write_rows
+from sotlog.cli.formats import Format, Rows, without_empty_columns, write_rows
 from sotlog.cli.options import (
     QUESTION_HELP,
     FormatOption,
@@ -98,7 +99,7 @@ def queries(
 
 
 def schema(
-    table: Annotated[str | None, Help("The table to describe.", "TABLE")] = None,
+    table: Annotated[str | None, Help("The table to describe.")] = None,
     *,
     store: StoreOption = None,
     format: FormatOption = Format.TABLE,

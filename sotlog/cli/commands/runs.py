@@ -4,8 +4,9 @@ import sys
 from collections.abc import Iterator
 from typing import Annotated, Any
 
+from sotlog.analysis.wording import facts_of
 from sotlog.cli import diff_text, findings_text, formats
-from sotlog.cli.formats import Format, readable_text, without_empty_columns
+from sotlog.cli.formats import Format, without_empty_columns
 from sotlog.cli.options import RUN_HELP, FormatOption, Help, PathOption, RulesOption, StoreOption
 from sotlog.cli.table import record_lines
 from sotlog.cli.tree_text import write_tree
@@ -15,7 +16,6 @@ from sotlog.store import Store
 
 _BRIEF = "run_id, run, started, status, nullif(lost_events, 0) AS lost_events, command"
 _PROBLEMS = 5
-_COUNTS = ("subgraphs", "break_sites", "recompiles", "fallbacks")
 _SECTIONS = {
     "errors": "Warnings and errors",
     "unfinished_compiles": "Failed and unfinished compiles",
@@ -70,48 +70,12 @@ def rebuild(
     formats.write_rows(("run_id", "run", "ops"), [list(row.values()) for row in rows], format)
 
 
-def _facts(run: dict[str, Any]) -> list[tuple[str, str]]:
-    totals = run["totals"]
-    status = run["status"] + (f" with exit code {run['exit_code']}" if run["exit_code"] else "")
-    status += f" by {run['signal']}" if run["signal"] else ""
-    recorded = [
-        counted(run["events"], "event"),
-        run["lost_events"] and f"{run['lost_events']} lost",
-        run["ranks"] and counted(run["ranks"], "rank"),
-    ]
-    compiled = any(totals.values())
-    facts = {
-        "run": f"{run['run']} ({run['run_id']})" if run["run"] else run["run_id"],
-        "status": status if status == "imported" else f"{status} after {run['duration_s']:.1f} s",
-        "started": readable_text(run["started"]),
-        "command": run["command"],
-        "commit": run["git_commit"],
-        "recorded": ", ".join(filter(None, recorded)),
-        "compiled": "nothing",
-    }
-    if compiled:
-        time = f", in {totals['compile_ms']:.0f} ms" if totals["compile_ms"] else ""
-        counts = {
-            name: counted(totals[name], name.replace("_", " ").removesuffix("s"))
-            for name in _COUNTS
-            if totals[name] is not None
-        }
-        facts["compiled"] = "subgraphs" in counts and counts.pop("subgraphs") + time
-        facts["problems"] = ", ".join(counts.values())
-    if unknown := [name.replace("_", " ") for name in _COUNTS if totals[name] is None]:
-        facts["compiled"] = compiled and facts["compiled"]
-        facts["not logged"] = ", ".join(unknown)
-    if run["blind_spots"]:
-        facts["skipped"] = f"{counted(run['blind_spots'], 'function')} never reached the compiler"
-    return [(name, value) for name, value in facts.items() if value]
-
-
 def _overview_lines(overview: dict[str, Any], as_markdown: bool) -> Iterator[str]:
     width = formats.terminal_width()
     if as_markdown:
-        yield from (f"- {name}: {formats.markdown_text(text)}" for name, text in _facts(overview))
+        yield from (f"- {name}: {formats.markdown_text(text)}" for name, text in facts_of(overview))
     else:
-        yield from record_lines(_facts(overview), width)
+        yield from record_lines(facts_of(overview), width)
     problems = overview["problems"]
     for problem in problems[:_PROBLEMS]:
         if as_markdown:

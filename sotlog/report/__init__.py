@@ -1,0 +1,1 @@
+"""`sotlog report`: a run, or the diff of two, as one HTML file."""
