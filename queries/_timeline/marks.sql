@@ -2,17 +2,8 @@
 -- has an imported compile whose log gives none.
 --
 -- Each branch has a constant kind, so that a filter on the kind drops the other branches.
-WITH begun AS NOT MATERIALIZED (
-    SELECT compiles.* EXCLUDE (time, duration_ms), epoch_us(time) AS start_us,
-        if(status = 'unfinished', last_us - start_us, try_cast(duration_ms * 1000 AS BIGINT))
-            AS duration_us,
-        concat_ws(': ', status, error) AS outcome
-    FROM compiles
-    LEFT JOIN (SELECT process, epoch_us(max(time)) AS last_us FROM events GROUP BY process)
-        USING (process)
-),
--- The time of these is their end.
-timed AS NOT MATERIALIZED (
+WITH timed AS NOT MATERIALIZED (
+    -- The time of these is their end.
     SELECT *, try_cast(duration_ms * 1000 AS BIGINT) AS duration_us,
         epoch_us(time) - duration_us AS start_us
     FROM (
@@ -27,6 +18,26 @@ timed AS NOT MATERIALIZED (
         UNION ALL BY NAME
         SELECT 'subgraph' AS kind, *, subgraph AS name FROM subgraph_calls
     )
+),
+reported AS NOT MATERIALIZED (
+    SELECT *, epoch_us(time) AS start_us, try_cast(duration_ms * 1000 AS BIGINT) AS reported_us
+    FROM compiles
+),
+-- A compile lasts as long as the phases that begin in it: torch's figure for a compile leaves out
+-- the edges of its outermost timer. A phase that begins later, as a backward graph's, stands apart.
+begun AS NOT MATERIALIZED (
+    SELECT reported.*, concat_ws(': ', status, error) AS outcome,
+        if(status = 'unfinished', last_us - start_us, greatest(reported_us, covered_us))
+            AS duration_us
+    FROM reported
+    LEFT JOIN (SELECT process, epoch_us(max(time)) AS last_us FROM events GROUP BY process)
+        USING (process)
+    LEFT JOIN (
+        SELECT process, reported.seq, max(epoch_us(timed.time) - reported.start_us) AS covered_us
+        FROM reported JOIN timed USING (process, compile_id)
+        WHERE kind = 'phase' AND timed.start_us < reported.start_us + reported_us
+        GROUP BY ALL
+    ) USING (process, seq)
 ),
 -- `sotlog.step` leaves no event, so a step reaches as far as the events that it stamped.
 stamped AS NOT MATERIALIZED (

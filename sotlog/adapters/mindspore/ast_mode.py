@@ -3,7 +3,6 @@
 import contextlib
 import inspect
 import threading
-import time
 from collections.abc import Iterator
 from typing import Any
 
@@ -173,21 +172,20 @@ def _watch_compile(
     arguments = _named_arguments(function, is_method, args, kwargs)
     code = function.__code__
     compile = MindSporeCompile(recording, Origin(code, code.co_firstlineno))
-    compile.begin("mindspore", "ast")
     signature = _signature(executor, owner, arguments)
     for subject, fact in signature.items():
         masker.concealed(subject, fact.value)  # It learns those that the graph may quote.
     earlier = _signatures.setdefault((id(getattr(compiled, "__code__", code)), id(code), code), [])
-    if earlier:
-        with contained("finding the cause of a recompile"):
-            record_retrace(compile, earlier, signature)
     with _collected_records() as records, parsed.collected() as functions:
-        started_ns, started = time.time_ns(), time.perf_counter_ns()
+        compile.begin("mindspore", "ast")
+        if earlier:
+            with contained("finding the cause of a recompile"):
+                record_retrace(compile, earlier, signature)
         outcome = yield
-        duration_ms = (time.perf_counter_ns() - started) / 1e6
+        duration_ms = compile.stop_clock()
     with contained("recording an AST compile"):
         parsed.record_inlines(compile, functions, inlined=not outcome.error)
-        cache.record_lookup(compile, records, started_ns)
+        cache.record_lookup(compile, records, compile.started_ns)
         if not outcome.error:
             earlier.append(signature)
             graphs.record_graph(compile, phase)

@@ -24,7 +24,8 @@ class Capturing(MindSporeCompile):
         code = codes.find(capture.root.code)
         codes.note_compiled(code)
         compile = cls(recording, origins.start_of(code), code=code)
-        compile.begin("mindspore", "bytecode", continuation=codes.is_generated(code))
+        is_continuation = codes.is_generated(code)
+        compile.begin("mindspore", "bytecode", capture.started_ns, continuation=is_continuation)
         return compile
 
     def origin_of(self, frame: Frame) -> Origin:
@@ -32,6 +33,7 @@ class Capturing(MindSporeCompile):
         return Origin(code, frame.line)
 
     def finish(self, capture: Capture, error: BaseException | None) -> None:
+        self.ended_ns = capture.ended_ns
         duration_ms = (capture.ended_ns - capture.started_ns) / 1e6
         state = states.state_of(self.code)
         # First, because the guards reveal which values are secret.
@@ -48,7 +50,7 @@ class Capturing(MindSporeCompile):
         else:
             status = "compiled" if capture.phases else "skipped"
         if cause and status != "fallback":
-            self.event("graph_break", **cause.columns())
+            self.event("graph_break", capture.stopped_ns, **cause.columns())
         for phase in capture.phases:
             graphs.record_graph(self, phase)
         passes.record_times(self, capture.notes)

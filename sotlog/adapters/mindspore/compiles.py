@@ -5,7 +5,7 @@ from sotlog.logtext.mindspore.values import without_values
 
 
 class MindSporeCompile(Compile):
-    def event(self, kind: str, /, **fields: object) -> None:
+    def event(self, kind: str, time_ns: int | None = None, /, **fields: object) -> None:
         if isinstance(error := fields.get("error"), str):
             fields["error"] = without_values(error)
-        super().event(kind, **fields)
+        super().event(kind, time_ns, **fields)

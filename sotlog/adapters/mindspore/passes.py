@@ -11,7 +11,7 @@ from sotlog.adapters.compiler.compiles import Compile, record_print
 from sotlog.adapters.mindspore.internals import context, set_context
 from sotlog.logtext.mindspore.prints import as_stored, entry_of, stages_by_graph
 from sotlog.logtext.mindspore.records import Record
-from sotlog.logtext.mindspore.timings import parse_timings
+from sotlog.logtext.mindspore.timings import parse_timings, timing_records
 from sotlog.recording.masking import masker
 from sotlog.recording.paths import stored_path
 from sotlog.recording.session import session
@@ -83,5 +83,6 @@ def record_stages(compile: Compile, subgraph: str, entry: str | None) -> None:
 
 def record_times(compile: Compile, records: Iterable[Record]) -> None:
     if are_wanted():
-        for timing in parse_timings(records):
-            compile.event("phase", **timing._asdict())
+        ends = timing_records(records)
+        for end, timing in zip(ends, parse_timings(ends), strict=True):
+            compile.event("phase", end.time_ns, **timing._asdict())

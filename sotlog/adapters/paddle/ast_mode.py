@@ -3,7 +3,6 @@
 import inspect
 import itertools
 import threading
-import time
 import weakref
 from types import CodeType
 from typing import Any
@@ -85,9 +84,8 @@ def _watch_build(cache: Any, cache_key: Any) -> Watch:
         earlier.append(signature)
     outer, sources = _converting.sources, list[str]()
     _converting.sources = sources
-    started = time.perf_counter_ns()
     built, error = yield
-    duration_ms = (time.perf_counter_ns() - started) / 1e6
+    duration_ms = compile.stop_clock()
     _converting.sources = outer
     if error is None:
         name = _names[built[1]] = f"AST_{next(_program_numbers)}"

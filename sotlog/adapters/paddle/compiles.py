@@ -1,7 +1,6 @@
 """SOT's translations and cache: compiles, recompiles, and what each came to."""
 
 import contextlib
-import time
 from types import CodeType
 from typing import Any
 
@@ -43,9 +42,8 @@ def _watch_translation(cache: Any, frame: Any, /, **_: Any) -> Watch:
     current.translation = translation
     chosen = session.has_chosen_verbosity
     with contextlib.nullcontext() if chosen else session.verbosity(_VERBOSITY_WHILE_COMPILING):
-        started = time.perf_counter_ns()
         outcome = yield
-        duration_ms = (time.perf_counter_ns() - started) / 1e6
+        duration_ms = translation.stop_clock()
     current.translation = None
     for inline in translation.inlines:
         translation.event("inline", **inline)
@@ -89,7 +87,7 @@ def _record_results(translation: Translation, outcome: Outcome) -> str:
         translation.event("fallback", **translation.fallback)
         return "fallback"
     if translation.graph_break:
-        translation.event("graph_break", **translation.graph_break)
+        translation.event("graph_break", translation.broke_ns, **translation.graph_break)
     for graph in translation.rejected_graphs:
         _record_rejected_graph(translation, graph)
     for graph in translation.graphs:

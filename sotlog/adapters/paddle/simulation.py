@@ -1,6 +1,7 @@
 """What SOT meets while it simulates a frame: calls, breaks, errors, graphs and guards."""
 
 import sys
+import time
 from typing import Any
 
 from sotlog.adapters.compiler.user_code import is_user_code
@@ -98,6 +99,7 @@ def _watch_simulation(executor: Any, /, *_: Any) -> Watch:
 
 def _note_break(executor: Any, error: BaseException | None, trigger: str) -> None:
     if translation := current.translation:
+        translation.broke_ns = time.time_ns()
         translation.break_position = position = position_of(executor)
         cause = causes.break_cause(position, error)
         translation.graph_break = {**cause.columns(), "trigger": trigger}

@@ -23,6 +23,7 @@ class Translation(Compile):
 
     # Where the frame is being split. Generating code then renumbers its instructions.
     break_position: Origin | None = None
+    broke_ns: int | None = None
     graph_break: dict[str, object] | None = None
     fallback: dict[str, object] | None = None
     graphs: list[Any] = field(default_factory=list)

@@ -27,6 +27,7 @@ class Stop(NamedTuple):
     obstacle: Reason | None
     # The calls that were open there.
     open_calls: list[Inline]
+    time_ns: int
 
 
 @dataclass

@@ -1,6 +1,7 @@
 """The beginning and the outcome of a compile."""
 
 import sys
+import time
 import traceback
 from typing import Any
 
@@ -32,7 +33,9 @@ def compile_arguments() -> dict[str, Any] | None:
     return next((frame.f_locals for frame in frames if frame.f_code is code), None)
 
 
-def begin(recording: Recording, native_id: str, arguments: dict[str, Any]) -> Attempt:
+def begin(
+    recording: Recording, native_id: str, started_ns: int, arguments: dict[str, Any]
+) -> Attempt:
     code, frame = arguments["code"], arguments["frame"]
     secrets.learn(arguments["locals"])
     secrets.learn_globals(code, arguments["globals"])
@@ -50,7 +53,9 @@ def begin(recording: Recording, native_id: str, arguments: dict[str, Any]) -> At
     if not recording.is_first(("subgraph", native_id)):
         attempt.subgraph += f"#{attempt.compile_id}"
     is_continuation = places.source_of(code) is not code
-    attempt.begin(FRAMEWORK, "bytecode", continuation=is_continuation, native_id=native_id)
+    attempt.begin(
+        FRAMEWORK, "bytecode", started_ns, continuation=is_continuation, native_id=native_id
+    )
     compiled_functions.add(start.function)
     if is_user_code(source):
         record_source(recording, source)
@@ -72,7 +77,7 @@ def note_break(attempt: Attempt, payload: str) -> None:
     stack = stack[codes.index(attempt.start.code) :] if attempt.start.code in codes else stack
     reason = found.reason
     cause = Cause(stack, reason.break_category, reason.explanation, reason.kind)
-    attempt.stop = Stop(cause, reason, found.trigger, found.obstacle, calls)
+    attempt.stop = Stop(cause, reason, found.trigger, found.obstacle, calls, time.time_ns())
 
 
 def end(attempt: Attempt, metrics: dict[str, Any]) -> None:
@@ -82,7 +87,7 @@ def end(attempt: Attempt, metrics: dict[str, Any]) -> None:
     is_survived = error is not None and _is_survived(error)
     inlines.record_inlines(attempt)
     if stop := attempt.stop:
-        attempt.event("graph_break", **stop.cause.columns(), trigger=stop.trigger)
+        attempt.event("graph_break", stop.time_ns, **stop.cause.columns(), trigger=stop.trigger)
     for symbol in attempt.symbols:
         attempt.event("symbol", function=attempt.start.function, **symbol)
     has_graph = error is None and any(stage == "captured" for stage, _, _ in attempt.prints)

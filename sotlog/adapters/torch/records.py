@@ -33,7 +33,8 @@ def receive(recording: Recording, metadata: dict[str, Any], payload: str | None)
         # A compile's first record is the beginning of its outermost timer.
         begins = name == "chromium_event" and '"name": "dynamo",' in text and '"ph": "B"' in text
         if begins and native_id and (arguments := compiles.compile_arguments()):
-            _attempts[native_id] = compiles.begin(recording, native_id, arguments)
+            started_ns = records.timer_ns(orjson.loads(text))
+            _attempts[native_id] = compiles.begin(recording, native_id, started_ns, arguments)
         attempt = _attempts.get(native_id)
         if attempt:
             attempt.catch_up(metadata.get("attempt", 0))
@@ -50,8 +51,9 @@ def _take_general(
     """Records that mean something outside a compile too."""
     compile_id = attempt and attempt.compile_id
     if name == "chromium_event":
-        if phase := _this_thread.phases.feed(orjson.loads(text)):
-            recorder.event("phase", **phase._asdict(), compile_id=compile_id)
+        if phase := _this_thread.phases.feed(timer := orjson.loads(text)):
+            columns = {**phase._asdict(), "compile_id": compile_id}
+            recording.event("phase", columns, records.timer_ns(timer))
     elif lookup := records.CACHE_LOOKUP.fullmatch(name):
         columns = records.cache_lookup(lookup[1], lookup[2], text)
         function = attempt and attempt.start.function

@@ -83,6 +83,8 @@ class Capture:
     # The calls that were traced into, in order.
     calls: list[Frame] = field(default_factory=list)
     stop: Break | None = None
+    # When the break was logged. One that was raised ends the compile instead.
+    stopped_ns: int | None = None
     # What could not be evaluated, just before the break.
     stop_detail: str | None = None
     # The Python function and its module, if the break is a call that MindSpore may not enter.
@@ -150,11 +152,11 @@ class Reader:
         if self.capture and self.frame:
             self.capture.calls.append(Frame(code, self.frame, self.frame.line, is_parsed=True))
 
-    def stop_at(self, stop: Break) -> None:
+    def stop_at(self, stop: Break, time_ns: int | None = None) -> None:
         """Of several breaks in one trace, MindSpore acts on the last."""
         if capture := self.capture:
             capture.stop, capture.stop_detail, capture.refused = stop, self._detail, self._refused
-            self._calls_before_stop = len(capture.calls)
+            capture.stopped_ns, self._calls_before_stop = time_ns, len(capture.calls)
             for frame in capture.calls:
                 frame.is_broken = False
             for frame, (_, line) in zip(self._deepest, stop.stack, strict=False):
@@ -189,7 +191,7 @@ class Reader:
         if saved := parse_saved(record):
             capture.phases.append(saved[1])
         elif record.function == "StopTraceAt" and (stop := parse_break(body)):
-            self.stop_at(stop)
+            self.stop_at(stop, record.time_ns)
         elif record.function == "KeyFinderSkipModule":
             refused = _REFUSED.match(body)
             self._refused = (refused[1], refused[2]) if refused else None

@@ -25,15 +25,22 @@ def is_echo(record: Record, before: Record | None) -> bool:
     return before is not None and before.level != record.level and before.body == record.body
 
 
+def timing_records(records: Iterable[Record]) -> list[Record]:
+    """One for each pass, logged as it ended."""
+    kept: list[Record] = []
+    for record in records:
+        if is_timing(record) and not is_echo(record, kept[-1] if kept else None):
+            kept.append(record)
+    return kept
+
+
 def parse_timings(records: Iterable[Record]) -> list[Timing]:
     """A pass is logged when it ends, so it is the parent of those that it spans."""
     timings: list[Timing] = []
     # The position and the middle of each pass that has no parent yet.
     orphans: list[tuple[int, float]] = []
-    before = None
-    for record in records:
-        if (found := _TIMING.match(record.body)) and not is_echo(record, before):
-            before = record
+    for record in timing_records(records):
+        if found := _TIMING.match(record.body):
             duration_ms = float(found[2])
             started_ns = record.time_ns - duration_ms * 1e6
             while orphans and orphans[-1][1] > started_ns:

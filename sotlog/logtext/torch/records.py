@@ -101,18 +101,23 @@ def config_settings(module: str, text: str) -> Iterator[tuple[str, str]]:
             yield f"{module}.{key}", str(value)
 
 
+def timer_ns(event: Mapping[str, Any]) -> int:
+    """In whole microseconds, as times are stored. So a phase's end and length give its start."""
+    return int(event["ts"]) * 1000
+
+
 class Phases:
     """Pairs the begin and end events of torch's timers."""
 
     def __init__(self) -> None:
-        self._open: list[tuple[str, float]] = []
+        self._open: list[tuple[str, int]] = []
 
     def feed(self, event: Mapping[str, Any]) -> Phase | None:
         name, kind, begun = event["name"], event["ph"], self._open
         if kind == "B":
-            begun.append((name, event["ts"]))
+            begun.append((name, timer_ns(event)))
         elif kind == "E" and begun and (begun[-1][0] == name or name in dict(begun)):
             while (last := begun.pop())[0] != name:
                 continue
-            return Phase(name, begun[-1][0] if begun else None, (event["ts"] - last[1]) / 1e3)
+            return Phase(name, begun[-1][0] if begun else None, (timer_ns(event) - last[1]) / 1e6)
         return None

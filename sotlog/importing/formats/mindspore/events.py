@@ -71,19 +71,21 @@ class Events:
             reports |= {"graph_break", "fallback", "recompile"}
 
     def _begin(self, attempt: Attempt, status: str | None) -> int:
-        code, duration_ms = attempt.code, None
+        code, at, duration_ms = attempt.code, attempt.at, None
         continuation = code.name != code.source_name if code.name else None
         if continuation:
             self._first_continuation = self._first_continuation or attempt.at
         ended = attempt.last if status == "failed" and attempt.error else attempt.ended
         if attempt.started and attempt.started.time_ns and ended and ended.time_ns:
             duration_ms = (ended.time_ns - attempt.started.time_ns) / 1e6
+            # The record of a failed guard comes earlier.
+            at = at._replace(time_ns=attempt.started.time_ns)
         if code.name:
             self._run.reports |= {"compile", "recompile"} if attempt.is_bounded else {"compile"}
         return self._graphs.add_compile(
             attempt.mode,
             Place.of(code),
-            attempt.at,
+            at,
             continuation=continuation,
             duration_ms=duration_ms,
             # IR files may yet tell, and then they add its end.

@@ -45,7 +45,7 @@ class Trace:
             self._timer_header = self._parsed(header, at)
         _, _, _, native_id, restarts = self._timer_header
         timer, compile = parsed(payload, at), self.compiles.by_id.get(native_id)
-        self._time_ns = int(timer["ts"]) * 1000
+        self._time_ns = records.timer_ns(timer)
         if native_id and timer["name"] == "dynamo" and timer["ph"] == "B":
             if compile and not compile.has_ended:
                 self.compiles.end(compile, None)
