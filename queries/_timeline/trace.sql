@@ -1,8 +1,8 @@
 -- The events of a Perfetto trace, from `marks`: by track, and there in the order that lanes need.
+-- The texts are made after sorting, which they would slow.
 SELECT process,
-    CASE WHEN marks.rank IS NULL THEN 'process ' || marks.pid
-        ELSE concat('rank ', marks.rank, ' (pid ' || marks.pid || ')')
-    END AS process_name,
+    if(rank IS NULL, concat_ws(' ', 'process', pid), concat('rank ', rank, ' (pid ' || pid || ')'))
+        AS process_name,
     CASE WHEN kind = 'step' THEN 'steps'
         WHEN thread = 0 THEN 'main thread'
         ELSE coalesce('thread ' || thread, 'unknown thread')
@@ -18,10 +18,12 @@ SELECT process,
         '"step":' || step, '"call":' || call, '"compile_id":' || compile_id,
         '"file":' || to_json(file), '"line":' || line, '"detail":' || to_json(detail),
         '"fields":' || to_json(fields::VARCHAR), '"seq":' || seq
-    ), '}}') AS fields
-FROM marks
-LEFT JOIN (
-    SELECT 'span' AS kind, process, seq, depth, fields FROM spans WHERE category = 'user'
-) USING (kind, process, seq)
-ORDER BY marks.rank, marks.pid, process, kind <> 'step', thread, end_us DESC, start_us,
-    kind = 'phase', seq DESC
+    ), '}}') AS rest
+FROM (
+    FROM marks
+    LEFT JOIN (
+        SELECT 'span' AS kind, process, seq, depth, fields FROM spans WHERE category = 'user'
+    ) USING (kind, process, seq)
+    ORDER BY rank, pid, process, kind <> 'step', thread, start_us + duration_us DESC, start_us,
+        kind = 'phase', seq DESC
+)

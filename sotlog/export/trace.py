@@ -5,6 +5,7 @@ import gzip
 import itertools
 import json
 from collections.abc import Iterable, Iterator
+from operator import itemgetter
 from typing import Any, BinaryIO
 
 import duckdb
@@ -45,15 +46,15 @@ class _Trace:
         self._ids = itertools.count(1)
 
     def events(self, rows: Iterable[tuple[Any, ...]]) -> Iterator[str]:
-        for (_, name), of_process in itertools.groupby(rows, lambda row: row[:2]):
+        for (_, name), of_process in itertools.groupby(rows, itemgetter(0, 1)):
             pid = next(self._ids)
             yield from _described("process", name, pid, pid=pid)
-            for track, of_track in itertools.groupby(of_process, lambda row: row[2]):
+            for track, of_track in itertools.groupby(of_process, itemgetter(2)):
                 yield from self._track(pid, track, of_track)
 
     def _track(self, pid: int, name: str, rows: Iterable[tuple[Any, ...]]) -> Iterator[str]:
         lanes, tids = Lanes(), list[int]()
-        for _, _, _, start, end, depth, fields in rows:
+        for _, _, _, start, end, depth, rest in rows:
             if end is None:
                 lane, timing = 0, f'"ph":"i","s":"t","ts":{start}'
             else:
@@ -64,7 +65,7 @@ class _Trace:
                 lane_name = f"{name}, lane {lane + 1}" if lane else name
                 yield from _described("thread", lane_name, tid, pid=pid, tid=tid)
             self.marks += 1
-            yield f'{{"pid":{pid},"tid":{tids[lane]},{timing},{fields}'
+            yield f'{{"pid":{pid},"tid":{tids[lane]},{timing},{rest}'
 
 
 def _described(what: str, name: str, sort_index: int, **ids: int) -> Iterator[str]:
