@@ -1,9 +1,10 @@
 # Every target sets up what it needs, given python3 (3.11 or newer) and make.
 PYTHON ?= python3
 VENV ?= .venv
+export CHROMIUM ?= chromium
 BIN = $(abspath $(VENV))/bin
 
-.PHONY: demo test test-all test-oldest-paddle test-torch test-mindspore lint docs bench clean
+.PHONY: demo test test-all test-browser test-oldest-paddle test-torch test-mindspore chromium lint docs bench clean
 
 demo: $(VENV)/.dev
 	rm -rf .demo
@@ -16,13 +17,16 @@ test: $(VENV)/.dev
 	"$(BIN)/python" -m pytest
 
 # The other frameworks need environments of their own.
-test-all: test test-oldest-paddle test-torch test-mindspore
+test-all: test test-browser test-oldest-paddle test-torch test-mindspore
+
+test-browser: $(VENV)/.dev chromium
+	"$(BIN)/python" -m pytest -m browser
 
 # The core capture on the oldest Paddle that is supported.
 test-oldest-paddle: $(VENV)-oldest-paddle/.ready
 	"$(VENV)-oldest-paddle/bin/python" -m pytest tests/frameworks -m core
 
-test-torch test-mindspore: test-%: $(VENV)-%/.ready
+test-torch test-mindspore: test-%: $(VENV)-%/.ready chromium
 	"$(VENV)-$*/bin/python" -m pytest tests/frameworks -m $*
 
 lint: $(VENV)/.dev
@@ -35,8 +39,12 @@ lint: $(VENV)/.dev
 docs: $(VENV)/.dev
 	"$(BIN)/python" docs/generate.py
 
-bench: $(VENV)/.bench $(VENV)-torch/.ready $(VENV)-mindspore/.ready
+bench: $(VENV)/.bench $(VENV)-torch/.ready $(VENV)-mindspore/.ready chromium
 	"$(BIN)/python" -m benchmarks $(ONLY)
+
+# Debian's package, which takes root. Elsewhere, name any Chromium or Chrome in CHROMIUM.
+chromium:
+	command -v "$(CHROMIUM)" || { apt-get update -qq && apt-get install -y -qq chromium; }
 
 clean:
 	rm -rf "$(VENV)" "$(VENV)"-oldest-paddle "$(VENV)"-torch "$(VENV)"-mindspore .demo

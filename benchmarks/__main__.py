@@ -7,7 +7,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import commands, diff_scale, footprint, imports, logging_calls, overhead
+from benchmarks import commands, diff_scale, footprint, imports, logging_calls, overhead, report
 from benchmarks.measure import Row
 from sotlog.cli.formats import text_table
 
@@ -21,6 +21,7 @@ GROUPS = {
     "size": footprint.size_rows,
     "cli": commands.rows,
     "diff": diff_scale.rows,
+    "report": report.rows,
     "import": imports.rows,
 }
 

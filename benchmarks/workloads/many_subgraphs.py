@@ -1,6 +1,6 @@
-"""Emits a run of many functions. Arguments: their number, and `edited` for the run after an edit.
+"""Emits a run of many functions. Arguments: their number, `original` or `edited`, and log calls.
 
-That moves every line, swaps an op in each tenth function and breaks each fiftieth.
+The edit moves every line, swaps an op in each tenth function and breaks each fiftieth.
 """
 
 import random
@@ -11,7 +11,8 @@ from sotlog.recording.session import position
 
 OPS = ("tanh", "exp", "sin", "cos", "relu", "sqrt", "abs", "log")
 TYPE = "tensor<4x8xf32>"
-count, is_edited = int(sys.argv[1]), sys.argv[2:] == ["edited"]
+count, is_edited = int(sys.argv[1]), sys.argv[2] == "edited"
+log_calls = int(sys.argv[3]) if sys.argv[3:] else 0
 
 
 def emit_subgraph(name, ops, place, first_line, compile_id):
@@ -48,3 +49,11 @@ for number in range(count):
         ops = ops[:10]
     emit_subgraph(f"g{number}", ops, place, line + 1, number)
     sotlog.emit("span", name=place["function"], category="call", duration_ms=1)
+
+position.set((None, 0))
+log, noise = sotlog.get_logger("train"), random.Random(0)
+for number in range(log_calls):
+    if number % 10 == 0:
+        sotlog.step(number // 10)
+    write = log.warning if number % 1000 == 999 else log.info
+    write(f"{OPS[number % 8]} done", loss=noise.random(), tokens=noise.randrange(4096))

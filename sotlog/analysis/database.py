@@ -53,6 +53,7 @@ class Database:
         ]
         allowed = list({*map(str, files), *map(file_pattern, files)})
         self._connection.execute(
+            "SET enable_progress_bar = false; "  # It would be printed into the user's output.
             f"CREATE SCHEMA stored; SET allowed_paths = {literal(allowed)}; "
             "SET enable_external_access = false; SET lock_configuration = true"
         )

@@ -30,17 +30,12 @@ class Provenance(NamedTuple):
     captured_by_lowered: dict[str, list[str]]
 
     @staticmethod
-    def of(code: str, texts: Iterable[str]) -> "Provenance":
-        """That of `texts` which names the code's kernels."""
-        handles = set(_HANDLE.findall(code))
-        for text in texts:
-            try:
-                mappings = json.loads(text)
-                if not handles.isdisjoint(mappings["cppCodeToPost"]):
-                    return Provenance(mappings["cppCodeToPost"], mappings["postToPre"])
-            except (ValueError, KeyError, TypeError):  # Cut off, or of another torch.
-                continue
-        return Provenance({}, {})
+    def parse(text: str) -> "Provenance":
+        try:
+            mappings = json.loads(text)
+            return Provenance(mappings["cppCodeToPost"], mappings["postToPre"])
+        except (ValueError, KeyError, TypeError):  # Cut off, or empty as for backward code.
+            return Provenance({}, {})
 
     def origins(self, lowered: Iterable[str]) -> Origins:
         names = frozenset(lowered)

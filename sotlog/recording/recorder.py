@@ -197,8 +197,10 @@ class Recorder:
         return self.current
 
     def event(self, kind: str, /, **fields: object) -> None:
+        time_ns = time.time_ns()  # The first event waits for the recording to begin.
         if recording := self.active():
-            recording.event(kind, {key: item for key, item in fields.items() if item is not None})
+            given = {key: item for key, item in fields.items() if item is not None}
+            recording.event(kind, given, time_ns)
 
     def log(self, site: Site, message: object, fields: dict[str, Any]) -> None:
         if recording := self.active():

@@ -1,5 +1,6 @@
 """The page of one run."""
 
+import statistics
 from typing import Any
 
 from sotlog.analysis.database import Database, Row
@@ -61,9 +62,14 @@ def _functions(page: Page, functions: list[Row], run: str) -> list[Row]:
     return kept
 
 
+def _busiest_rank(evidence: Evidence) -> int | None:
+    """The one that compiled most has the problems, if only some have them."""
+    ranks = sorted(c.start.rank for c in evidence.compiles if c.start.rank is not None)
+    return statistics.mode(ranks) if ranks else None
+
+
 def _rank_groups(evidence: Evidence) -> list[Row]:
-    has_ranks = len({compile.start.rank for compile in evidence.compiles} - {None}) > 0
-    if not has_ranks or len(evidence.database.runs[0].ranks) < 2:
+    if _busiest_rank(evidence) is None or len(evidence.database.runs[0].ranks) < 2:
         return []
     groups: list[Row] = compare_ranks(evidence, with_ir=False)["groups"]
     return groups
@@ -72,9 +78,9 @@ def _rank_groups(evidence: Evidence) -> list[Row]:
 def run_page(database: Database, rank: int | None) -> str:
     """The database must hold one run."""
     page, highlighter, drawings = Page(), Highlighter(), Drawings()
-    compiled = tree(database, rank)
-    of_rank = f"rank IS NOT DISTINCT FROM {literal(compiled['rank'])}"
     evidence = read_evidence(database)
+    compiled = tree(database, _busiest_rank(evidence) if rank is None else rank)
+    of_rank = f"rank IS NOT DISTINCT FROM {literal(compiled['rank'])}"
     run: dict[str, Any] = overview(evidence, [], ())
     id, problems = run["run_id"], run["problems"][: limits.FINDINGS]
     remedy = f"`sotlog show {id} --format json` has all."

@@ -3,6 +3,7 @@
 A line is `[tokens, places, keys, position]`. Lines that share a key are about the same op.
 """
 
+import itertools
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
@@ -28,10 +29,10 @@ def _places_by_name(source: Print | None) -> dict[str, str | None]:
 class Stages:
     def __init__(self, prints: Mapping[str, Print], highlighter: Highlighter) -> None:
         self._prints, self._highlighter = prints, highlighter
-        mappings = [source.text for source in prints.values() if source.dialect == PROVENANCE]
+        # By the stage of the code. Its provenance is the print that follows it.
         self._provenance = {
-            stage: Provenance.of(source.text, mappings)
-            for stage, source in prints.items()
+            stage: Provenance.parse(after.text if after and after.dialect == PROVENANCE else "")
+            for stage, after in itertools.zip_longest(prints, list(prints.values())[1:])
             if _CODE in stage
         }
 
@@ -67,6 +68,12 @@ class Stages:
             return sorted(place for place in found if place)
 
         origins = line_origins(source.text, self._provenance[source.stage])
+        if source.stage.startswith("backward"):
+            # An op that only the backward graph has goes by its own name.
+            origins = [
+                Origins(names.difference(lowered), own | names.intersection(lowered))
+                for names, own in origins
+            ]
         return (
             (tokens, places(own), _keys(own, source.stage), None)
             for tokens, own in zip(lines, origins, strict=True)

@@ -15,7 +15,7 @@ def report(
     *,
     output: Annotated[str, Help("The file to write.", "FILE", "-o")] = "sotlog-report.html",
     rank: Annotated[
-        int | None, Help("The rank of the tree, subgraphs and guards. Default: the lowest.", "N")
+        int | None, Help("The rank of the tree, subgraphs and guards. Default: the busiest.", "N")
     ] = None,
     store: StoreOption = None,
 ) -> None:

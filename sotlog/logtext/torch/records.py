@@ -25,6 +25,7 @@ STAGES = {
     "after_post_grad_graph": ("{}_after_passes", "fx"),
     "inductor_post_grad_graph": ("{}_after_passes", "fx"),
     "inductor_output_code": ("{}_code", "python"),
+    "inductor_provenance_tracking_node_mappings": ("provenance", "provenance"),
 }
 CACHE_LOOKUP = re.compile(r"(\w+)_cache_(hit|miss|bypass)")
 # They repeat what another record says, or are torch's own glue code.

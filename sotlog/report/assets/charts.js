@@ -125,7 +125,10 @@ async function timeline(parent, tracks) {
 async function stepTimes(parent, tracks) {
   const kind = tracks.some(({ marks }) => marks.some((mark) => mark.kind === "step")) ? "step" : "call";
   const series = tracks.map(({ name, marks }) => ({ name, marks: marks.filter((mark) => mark.kind === kind && mark.longest > 0) }));
-  if (!series.some(({ marks }) => marks.length > 1)) return;
+  const longest = Math.max(...series.map(({ marks }) => marks.length));
+  if (longest < 2) return;
+  const times = series.flatMap(({ marks }) => marks.map((mark) => mark.longest));
+  const scale = Math.max(...times) > 100 * Math.min(...times) ? { type: "log", dtick: 1 } : { rangemode: "tozero" };
   const title = `Time of each ${TIMELINE_KINDS[kind].title}`;
   await chart(figureIn(parent, title), title, 240, () => [
     series.map(({ name, marks }) => ({
@@ -136,8 +139,8 @@ async function stepTimes(parent, tracks) {
     {
       colorway: ["accent", "amber", "teal", "violet", "green", "red"].map(colour), showlegend: series.length > 1 && series.length <= 8,
       margin: { l: 10, r: 24, t: series.length > 1 ? 34 : 10, b: 10 },
-      xaxis: { title: { text: `${kind}s since the start`, standoff: 4 }, exponentformat: "none", tickformat: ",d" },
-      yaxis: { type: "log", ticksuffix: " ms ", tickformat: ",~r", minorloglabels: "complete", fixedrange: true },
+      xaxis: { title: { text: `${kind}s since the start`, standoff: 4 }, tickformat: ",d", dtick: longest < 12 ? 1 : undefined },
+      yaxis: { ticksuffix: " ms ", tickformat: ",~r", fixedrange: true, ...scale },
     },
   ]);
 }

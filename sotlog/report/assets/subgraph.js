@@ -4,10 +4,10 @@
 const DRAWING = "drawing:";
 // From the closest tie to the loosest. The first that finds anything counts.
 const TIES = [
-  [(item) => item.keys.filter((key) => key.startsWith("op ")), "the same op"],
-  [(item) => item.keys.filter((key) => key.startsWith("lowered ")), "the same ops"],
-  [(item) => item.keys.filter((key) => key.startsWith("captured ")), "the same captured ops"],
-  [(item) => item.places, "the same source line"],
+  [(item) => item.keys.filter((key) => key.startsWith("op ")), "op"],
+  [(item) => item.keys.filter((key) => key.startsWith("lowered ")), "lowered op"],
+  [(item) => item.keys.filter((key) => key.startsWith("captured ")), "captured op"],
+  [(item) => item.places, "source line"],
 ];
 
 const message = (text) => ({ element: h("div", {}, h("p", { class: "empty" }, text)), items: [] });
@@ -23,18 +23,20 @@ function itemOf(element, stage, [, places, keys, position]) {
 }
 
 function stageContent({ stage, lines, shortened }) {
+  const rows = [shortened && h("p", { class: "notice" }, shortened)];
   let before;
   const items = lines.map((line, index) => {
-    const [tokens, places] = line;
-    const place = places.length === 1 && places[0] !== before && places[0];
+    const [tokens, places, , position] = line;
+    if (position != null && places[0] && places[0] !== before) rows.push(h("div", { class: "place" }, placeLink(places[0])));
     before = places[0];
-    const element = h("div", { class: "line" },
+    const indent = position == null ? 0 : tokens[0][1].length;
+    const element = h("div", { class: "line", style: indent > 0 && `--indent: ${indent}ch` },
       h("span", { class: "gutter" }, index + 1),
-      h("span", { class: "text" }, tokens.map(([role, text]) => (role ? h("span", { class: role }, text) : text))),
-      place && h("span", { class: "margin", title: place }, place.split("/").pop()));
+      h("span", { class: "text" }, tokens.map(([role, text]) => (role ? h("span", { class: role }, text) : text))));
+    rows.push(element);
     return itemOf(element, stage, line);
   });
-  const content = listing([shortened && h("p", { class: "notice" }, shortened), ...items.map((item) => item.element)], items);
+  const content = listing(rows, items);
   // Code is hard to read without its indentation.
   content.element.classList.toggle("unwrapped", lines[0]?.[3] == null);
   return content;
@@ -122,9 +124,9 @@ class Pane {
     for (const [tiesOf, words] of TIES) {
       const wanted = new Set(tiesOf(picked));
       const related = wanted.size ? this.items.filter((item) => tiesOf(item).some((tie) => wanted.has(tie))) : [];
-      if (related.length) return this.mark(related, "related", `${related.length} of ${words}`);
+      if (related.length) return this.mark(related, "related", `${related.length} marked, by ${words}`);
     }
-    this.mark([], "related", "Nothing here is known to belong to it.");
+    this.mark([], "related", "No known counterpart");
   }
 }
 
@@ -154,13 +156,16 @@ async function subgraphView(run, [name, left, right]) {
   const facts = Object.fromEntries(table.columns.map((column, index) => [column, row[index]]));
   const choices = paneChoices(facts, stages ?? [], guards, run);
   const known = (wanted, otherwise) => (choices.has(wanted) ? wanted : otherwise);
-  const keepInAddress = () => history.replaceState(null, "", address("subgraph", name, ...panes.map((pane) => pane.menu.value)));
+  function keepInAddress() {
+    history.replaceState(null, "", address("subgraph", name, ...panes.map((pane) => pane.menu.value)));
+    document.body.dataset.shown = location.hash;
+  }
   const panes = [
     new Pane("Left pane", choices, known(left, "captured"), keepInAddress),
     new Pane("Right pane", choices, known(right, "source"), keepInAddress),
   ];
   [panes[0].other, panes[1].other] = [panes[1], panes[0]];
-  panes[0].status.textContent = "Pick a line, or use ↑ and ↓, to see what belongs to it.";
+  panes[0].status.textContent = "Pick a line, or use ↑ and ↓";
   const fact = ([column, value]) => h("div", {}, h("dt", {}, COLUMN_TITLES[column] ?? column),
     h("dd", {}, column === "place" ? placeLink(value) : typeof value === "number" ? numberText(value) : value));
   return [

@@ -20,13 +20,17 @@ function partsOfAddress() {
 
 function fill(element) {
   const { widget, pack } = element.dataset;
-  if (!filling.has(element)) filling.set(element, unpack(pack).then((data) => WIDGETS[widget](element, data)));
+  if (!filling.has(element)) {
+    element.setAttribute("aria-busy", "true");
+    const filled = unpack(pack).then((data) => WIDGETS[widget](element, data));
+    filling.set(element, filled.then(() => element.removeAttribute("aria-busy")));
+  }
   return filling.get(element);
 }
 
 async function visit() {
   const number = ++visits;
-  document.body.setAttribute("aria-busy", "true");
+  const { hash } = location;
   const [first, ...rest] = partsOfAddress();
   const named = document.getElementById(first === "subgraph" ? first : [first, ...rest].join("/"));
   const view = named?.closest(".view") ?? document.querySelector(".view");
@@ -47,7 +51,7 @@ async function visit() {
   await Promise.all([...view.querySelectorAll("[data-widget]")].map(fill));
   // The window may have changed while the view was hidden.
   for (const plot of view.querySelectorAll(".js-plotly-plot")) Plotly.Plots.resize(plot).catch(() => {});
-  if (number === visits) document.body.setAttribute("aria-busy", "false");
+  if (number === visits) document.body.dataset.shown = hash;
 }
 
 function onKey(event) {

@@ -1,0 +1,34 @@
+from sotlog.ir.inductor import Provenance, line_origins
+
+# The layout of Inductor's code for a GPU, where comments also stand above each kernel.
+CODE = """\
+# Topologically Sorted Source Nodes: [act], Original ATen: [aten.relu]
+# Graph fragment:
+#   %relu : [num_users=1] = call_function[target=torch.ops.aten.relu.default](args = (%mm,))
+triton_poi_0 = async_compile.triton('triton_poi_0', '''
+    # a comment of the kernel
+    tl.store(out, x)
+''', device_str='cuda')
+
+def call(args):
+    buf0 = empty_strided_cuda((4,), (1,))
+    # Source Nodes: [act], Original ATen: [aten.relu]
+    stream0 = get_raw_stream(0)
+    triton_poi_0.run(buf0, 4, stream=stream0)
+    del arg0
+    # Topologically Sorted Source Nodes: [act_1, out], Original ATen: [aten.relu]
+    triton_poi_0.run(buf1, 4, stream=stream0)
+    extern_kernels.mm(buf0, buf1, out=buf2)"""
+
+
+def test_a_kernel_belongs_to_all_its_calls_and_a_call_to_its_own_ops():
+    origins = line_origins(CODE, Provenance.parse("{cut off"))
+    assert [" ".join(sorted(line.captured)) for line in origins] == [
+        *["act act_1 out"] * 7,
+        *[""] * 3,
+        *["act"] * 3,
+        "",
+        *["act_1 out"] * 2,
+        "",
+    ]
+    assert [origins[line].lowered for line in (5, 12, 15)] == [{"relu"}, {"relu"}, set()]
