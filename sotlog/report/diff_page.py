@@ -1,5 +1,6 @@
 """The page of the diff of two runs."""
 
+import shlex
 from collections.abc import Iterator, Sequence
 
 from sotlog.analysis.catalog import shipped_query
@@ -93,7 +94,7 @@ def diff_page(databases: Sequence[Database]) -> str:
     comparison = Comparison(runs[0], runs[1])
     report = report_of(comparison, runs, contexts)
     findings = comparison.findings[: limits.FINDINGS]
-    command = f"sotlog diff {report['a']['run_id']} {report['b']['run_id']}"
+    command = shlex.join(["sotlog", "diff", report["a"]["run_id"], report["b"]["run_id"]])
     page.note_cut(
         "findings", len(findings), len(comparison.findings), "findings", f"`{command}` has all."
     )

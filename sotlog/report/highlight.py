@@ -1,5 +1,6 @@
 """Code as lines of tokens."""
 
+import functools
 import re
 from collections.abc import Iterator
 
@@ -17,6 +18,11 @@ _ROLES = (
 )
 # Inductor's code holds each kernel as a string.
 _KERNEL = re.compile(r"^\w+ = async_compile\.(\w+)\(.*?'''\n(?s:(.*?))^'''", re.MULTILINE)
+
+
+@functools.cache
+def _role(kind: object) -> str:
+    return next((role for known, role in _ROLES if kind in known), "")
 
 
 class Highlighter:
@@ -47,4 +53,4 @@ class Highlighter:
             done = kernel.end()
         for lexer, piece in (*pieces, (self._python, text[done:])):
             for _, kind, value in lexer.get_tokens_unprocessed(piece):
-                yield next((role for known, role in _ROLES if kind in known), ""), value
+                yield _role(kind), value

@@ -26,7 +26,7 @@ _STYLES = ("theme", "layout", "content", "code")
 
 
 def shown(value: Any) -> str:
-    text = printable(readable_text(value))
+    text = printable(value if isinstance(value, str) else readable_text(value))
     most = limits.CELL_CHARACTERS
     if len(text) <= most:
         return text

@@ -1,5 +1,6 @@
 """The page of one run."""
 
+import shlex
 import statistics
 from typing import Any
 
@@ -82,7 +83,7 @@ def run_page(database: Database, rank: int | None) -> str:
     compiled = tree(database, _busiest_rank(evidence) if rank is None else rank)
     of_rank = f"rank IS NOT DISTINCT FROM {literal(compiled['rank'])}"
     run: dict[str, Any] = overview(evidence, [], ())
-    id, problems = run["run_id"], run["problems"][: limits.FINDINGS]
+    id, problems = shlex.quote(run["run_id"]), run["problems"][: limits.FINDINGS]
     remedy = f"`sotlog show {id} --format json` has all."
     page.note_cut("problems", len(problems), len(run["problems"]), "problems", remedy)
     excerpts = [excerpt(problem, evidence.sources, highlighter) for problem in problems]
@@ -104,6 +105,7 @@ def run_page(database: Database, rank: int | None) -> str:
         "run.html",
         has_charts=has_times,
         run=run,
+        selector=id,
         facts=facts_of(run),
         problems=list(zip(problems, excerpts, strict=True)),
         rank_groups=_rank_groups(evidence),

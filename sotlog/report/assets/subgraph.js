@@ -10,7 +10,8 @@ const TIES = [
   [(item) => item.places, "source line"],
 ];
 
-const message = (text) => ({ element: h("div", {}, h("p", { class: "empty" }, text)), items: [] });
+const quoted = (word) => (/^[\w./]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`);
+const message = (text, command) => ({ element: h("div", {}, h("p", { class: "empty" }, text, h("code", {}, command))), items: [] });
 
 function listing(rows, items) {
   const element = h("div", { class: "code listing", tabindex: 0, role: "group" });
@@ -43,7 +44,7 @@ function stageContent({ stage, lines, shortened }) {
 }
 
 function drawingContent(stage, name, run) {
-  if (!stage.svg) return message(`This drawing was left out. sotlog ir ${run} ${name} --stage ${stage.stage} -o graph.svg makes it.`);
+  if (!stage.svg) return message("This drawing was left out. To make it: ", `sotlog ir ${run} ${quoted(name)} --stage ${stage.stage} -o graph.svg`);
   const { element, canvas, nodes } = drawingOf(stage, `The ops of ${name}`);
   const drawn = stage.lines.filter((line) => nodes.has(line[3]));
   return { element, box: canvas, items: drawn.map((line) => itemOf(nodes.get(line[3]), stage.stage, line)) };
@@ -140,7 +141,7 @@ function paneChoices(facts, stages, guards, run) {
     }
   }
   if (!stages.length) {
-    choices.set("ir", { title: "IR", content: () => message(`Its IR is not on this page. If it was recorded, sotlog ir ${run} ${name} prints it.`) });
+    choices.set("ir", { title: "IR", content: () => message("Its IR is not on this page. If it was recorded: ", `sotlog ir ${run} ${quoted(name)}`) });
   }
   choices.set("source", { title: "Source", content: () => sourceContent(stages, facts.place) });
   const rows = guards.rows.filter((row) => row[guards.columns.indexOf("subgraph")] === name);

@@ -45,9 +45,9 @@ async function visit() {
     else tab.removeAttribute("aria-current");
   }
   const target = named !== view && view.contains(named) ? named : null;
+  (target ?? view.querySelector("h1")).focus({ preventScroll: true });
   if (target) target.scrollIntoView();
   else scrollTo(0, 0);
-  (target ?? view.querySelector("h1")).focus({ preventScroll: true });
   await Promise.all([...view.querySelectorAll("[data-widget]")].map(fill));
   // The window may have changed while the view was hidden.
   for (const plot of view.querySelectorAll(".js-plotly-plot")) Plotly.Plots.resize(plot).catch(() => {});
