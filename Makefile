@@ -4,7 +4,7 @@ VENV ?= .venv
 export CHROMIUM ?= chromium
 BIN = $(abspath $(VENV))/bin
 
-.PHONY: demo test test-all test-browser test-oldest-paddle test-torch test-mindspore chromium lint docs bench clean
+.PHONY: demo test test-all test-browser test-oldest-paddle test-torch test-mindspore chromium soak lint docs bench clean
 
 demo: $(VENV)/.dev
 	rm -rf .demo
@@ -28,6 +28,10 @@ test-oldest-paddle: $(VENV)-oldest-paddle/.ready
 
 test-torch test-mindspore: test-%: $(VENV)-%/.ready chromium
 	"$(VENV)-$*/bin/python" -m pytest tests/frameworks -m $*
+
+# 1,000 random kills, and the property-based tests with many new examples.
+soak: $(VENV)/.dev
+	"$(BIN)/python" -m pytest --soak -m "soaks or hypothesis"
 
 lint: $(VENV)/.dev
 	"$(BIN)/ruff" check .

@@ -1,6 +1,6 @@
 """The lines of a journal segment. Each is one JSON value.
 
-    header   {"host": ..., "local": ..., "locked": ...}
+    header   {"host": ..., "local": ..., "locked": ..., "boot": ..., "pids": ...}
     event    [seq, time_ns, thread, step, call, depth, "kind", {fields}]
     log      [seq, time_ns, thread, step, call, depth, site, {fields}, "message"]
     site     [null, null, null, null, null, null, site, {what all its log calls share}]
@@ -33,6 +33,9 @@ class Header(NamedTuple):
     local: bool
     # Whether the writer holds a lock on it.
     locked: bool
+    # The running kernel, since two machines may have one name, and its space of pids.
+    boot: str | None = None
+    pids: str | None = None
 
 
 class Site(NamedTuple):

@@ -5,12 +5,12 @@ import errno
 import json
 import mmap
 import os
-import platform
 from collections.abc import Callable
 from pathlib import Path
 
 from sotlog.journal import filesystem
-from sotlog.journal.format import TRAILER, Header
+from sotlog.journal.format import TRAILER
+from sotlog.journal.liveness import own_header
 
 _FIRST_WINDOW = 64 << 10
 _LARGEST_WINDOW = 2 << 20
@@ -41,7 +41,7 @@ class SegmentWriter:
         self._file = draft.open("xb+", buffering=0)
         try:
             locked = filesystem.hold_lock(self._file.fileno())
-            header = Header(platform.node(), filesystem.is_local(path.parent), locked)
+            header = own_header(filesystem.is_local(path.parent), locked)
             self._write(json.dumps(header._asdict()).encode() + b"\n")
             if not locked:
                 self._file.close()  # Windows cannot rename an open file.

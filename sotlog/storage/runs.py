@@ -13,7 +13,7 @@ import duckdb
 from sotlog.core import layout
 from sotlog.core.errors import SotlogError
 from sotlog.core.layout import Manifest, SegmentName
-from sotlog.journal.reader import is_live
+from sotlog.journal.liveness import is_live
 
 _SUMMARY_KEYS = ("tables", "events", "last_seq", "last_time_ns", "deliberate", "start", "end")
 _MAY_BE_LACKING = ("subgraph", "graph_break", "fallback", "recompile")

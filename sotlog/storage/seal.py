@@ -12,7 +12,7 @@ from pathlib import Path
 from sotlog.core import layout
 from sotlog.core.layout import Manifest
 from sotlog.journal.filesystem import sync
-from sotlog.journal.reader import is_live
+from sotlog.journal.liveness import is_live
 from sotlog.storage.convert import convert
 
 

@@ -83,7 +83,7 @@ def test_a_live_run_is_read_and_left_alone(project):
 def test_a_run_on_a_shared_disk_is_not_sealed_from_another_host(project):
     journal = orphan(project)
     header, rest = journal.read_bytes().split(b"\n", 1)
-    header = json.loads(header) | {"host": "another host", "local": False}
+    header = json.loads(header) | {"boot": "another", "local": False}
     journal.write_bytes(json.dumps(header).encode() + b"\n" + rest)
     assert project.column("SELECT status FROM runs") == ["running"]
     assert journal.exists()
