@@ -13,7 +13,6 @@ import duckdb
 from sotlog.analysis.database import Database, sql_errors
 from sotlog.analysis.folding import finished_sql
 from sotlog.core.errors import SotlogError
-from sotlog.storage.engine import connect
 from sotlog.storage.runs import OpenRun
 from sotlog.storage.selection import Selection, find_store
 
@@ -189,7 +188,7 @@ class Store:
     ) -> Iterator[dict[str, Any]]:
         from sotlog.analysis.log_rows import Follower, log_rows
 
-        follower, status = Follower(conditions, tail), None
+        follower = Follower(conditions, tail)
         while True:
             started = time.monotonic()
             with self._reading() as (selection, database), sql_errors():
@@ -202,9 +201,7 @@ class Store:
                 yield from (
                     follower.new_rows(opened) if follow else log_rows(opened, conditions, tail)
                 )
-            before, status = status, run.row()["status"]
-            # A run that is just changing its segment can look killed for a moment.
-            if not follow or status not in ("running", "killed") or before == status == "killed":
+            if not follow or run.row()["status"] != "running":
                 return
             time.sleep(pause_s)
 
@@ -226,19 +223,35 @@ class Store:
 
     def rebuild(self, run: OneOrMore = ()) -> list[dict[str, Any]]:
         """Derive ops and fingerprints again from the events, by default of all runs."""
-        from sotlog.storage.derive import derive
+        from sotlog.storage import upkeep
 
-        with self._reading() as (selection, _), sql_errors(), connect(selection.scratch) as engine:
-            return [
-                {
-                    "run_id": found.stored.manifest.run_id,
-                    "run": found.stored.manifest.run,
-                    "ops": sum(
-                        derive(engine, part.folder, selection.scratch) for part in found.parts
-                    ),
-                }
-                for found in selection.several(_listed(run))
-            ]
+        with self._reading() as (selection, _), sql_errors():
+            return list(map(upkeep.rebuild, selection.several(_listed(run))))
+
+    def verify(self, run: OneOrMore = ()) -> list[dict[str, Any]]:
+        """What is damaged or lost, by default in all runs. Every stored byte is read."""
+        from sotlog.storage import upkeep
+
+        with self._reading(names_damage=False) as (selection, _):
+            return list(upkeep.problems(selection, _listed(run)))
+
+    def remove(
+        self,
+        run: OneOrMore = (),
+        *,
+        keep_last: int | None = None,
+        older_than: str | None = None,
+        force: bool = False,
+        dry_run: bool = False,
+    ) -> list[dict[str, Any]]:
+        """Delete the runs given, or else those that every given rule selects."""
+        from sotlog.storage import upkeep
+
+        with self._reading(names_damage=False) as (selection, _):
+            if not dry_run:
+                upkeep.finish_removals(selection)
+            runs = upkeep.to_remove(selection, _listed(run), keep_last, older_than)
+            return upkeep.remove(runs, must_all_go=bool(_listed(run)), force=force, dry_run=dry_run)
 
     @contextlib.contextmanager
     def answering(self, text: str, run: OneOrMore = ()) -> Iterator[Answer]:
@@ -260,14 +273,16 @@ class Store:
             )
 
     @contextlib.contextmanager
-    def _reading(self) -> Iterator[tuple[Selection, Callable[[list[OpenRun]], Database]]]:
+    def _reading(
+        self, *, names_damage: bool = True
+    ) -> Iterator[tuple[Selection, Callable[[list[OpenRun]], Database]]]:
         with contextlib.ExitStack() as stack:
             scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="sotlog-")))
 
             def database(runs: list[OpenRun]) -> Database:
                 return stack.enter_context(contextlib.closing(Database(runs, scratch)))
 
-            yield Selection(self._path, scratch), database
+            yield Selection(self._path, scratch, names_damage=names_damage), database
 
 
 def open(path: PathLike | None = None, *, queries: OneOrMore = ()) -> Store:

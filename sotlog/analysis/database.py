@@ -15,6 +15,7 @@ from sotlog.core.errors import SotlogError
 from sotlog.core.schema import Table
 from sotlog.core.text import storable
 from sotlog.storage.engine import connect, file_pattern, identifier, literal, struct_of, typed
+from sotlog.storage.parts import DERIVED_FOLDER
 from sotlog.storage.runs import OpenRun
 
 Row = dict[str, Any]
@@ -45,16 +46,13 @@ class Database:
         self._run_column = "run"
         self._created: set[str] = set()
         # Single files, since SQL could write into an allowed folder.
-        files = [
-            path
-            for run in runs
-            for table in {table for part in run.parts for table in part.summary["tables"]}
-            for path in run.files(table)
-        ]
+        parts = (part for run in runs for part in run.parts)
+        files = [part.path(table) for part in parts for table in part.summary["tables"]]
         allowed = list({*map(str, files), *map(file_pattern, files)})
         self._connection.execute(
             "SET enable_progress_bar = false; "  # It would be printed into the user's output.
             f"CREATE SCHEMA stored; SET allowed_paths = {literal(allowed)}; "
+            f"SET allowed_directories = {literal([scratch / DERIVED_FOLDER])}; "
             "SET enable_external_access = false; SET lock_configuration = true"
         )
 
@@ -126,6 +124,9 @@ class Database:
         if files := [file_pattern(path) for run in self.runs for path in run.files(table.name)]:
             options = "union_by_name = true, hive_partitioning = false"
             source += f" UNION ALL BY NAME FROM read_parquet({literal(files)}, {options})"
+            # A later release may have stored more, under names that a view has a use for.
+            names = ", ".join(identifier(column.name) for column in table.stored_columns)
+            source = f"SELECT {names} FROM ({source})"
         self._create_view(f"stored.{table.name}", source)
 
     def _create_view(self, name: str, source: str) -> None:

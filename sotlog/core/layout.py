@@ -4,8 +4,9 @@ import hashlib
 import json
 import os
 import re
+import zlib
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from sotlog.core.errors import SotlogError
 from sotlog.core.settings import DEFAULT_STORE
@@ -16,9 +17,15 @@ JOURNAL = "journal"
 JOURNAL_SUFFIX = ".jsonl"
 TABLES = "tables"
 SUMMARY = "_summary.json"
+# What the manifest of a run that is being deleted is renamed to.
+TOMBSTONE = ".removed"
 
 _PLAIN_ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}")
 _SEGMENT = re.compile(r"((?:r(\d+)-)?(\d+)-[0-9a-f]+)\.\d+")
+
+
+class NewerFormatError(SotlogError):
+    pass
 
 
 class Manifest(NamedTuple):
@@ -73,11 +80,17 @@ def writer_of(segment: str) -> SegmentName:
     return SegmentName(match[1], int(match[2]) if match[2] else None, int(match[3]))
 
 
+def belongs_to_segment(name: str) -> bool:
+    """Of an entry under JOURNAL or TABLES: a segment, or a hidden draft of one."""
+    found = _SEGMENT.match(name := name.removeprefix("."))
+    return bool(found and re.fullmatch(rf"{JOURNAL_SUFFIX}|\.draft-\w+|", name[found.end() :]))
+
+
 def list_segments(folder: Path, part: str) -> list[str]:
     """The names of the segments under a run's JOURNAL or TABLES."""
     try:
         names = [name.removesuffix(JOURNAL_SUFFIX) for name in os.listdir(folder / part)]
-    except FileNotFoundError:
+    except (FileNotFoundError, NotADirectoryError):
         return []
     return sorted(filter(_SEGMENT.fullmatch, names))
 
@@ -97,9 +110,20 @@ def create_run(folder: Path, manifest: Manifest) -> None:
         write_manifest(folder, manifest)
 
 
+def signed(record: dict[str, Any]) -> str:
+    """As a line of JSON with its own checksum."""
+    return json.dumps(record | {"crc32": zlib.crc32(json.dumps(record).encode())}) + "\n"
+
+
+def is_intact(record: Any) -> bool:
+    """Whether it is what `signed` wrote. The checksum is taken out of it."""
+    is_signed = isinstance(record, dict) and "crc32" in record
+    return is_signed and record.pop("crc32") == zlib.crc32(json.dumps(record).encode())
+
+
 def write_manifest(folder: Path, manifest: Manifest) -> None:
     draft = folder / f".{MANIFEST}-{os.urandom(4).hex()}"
-    draft.write_text(json.dumps({"format": FORMAT_VERSION, **manifest._asdict()}) + "\n")
+    draft.write_text(signed({"format": FORMAT_VERSION, **manifest._asdict()}))
     draft.replace(folder / MANIFEST)
 
 
@@ -110,10 +134,12 @@ def read_manifest(folder: Path | str) -> Manifest:
     try:
         stored = json.loads(content)
         if stored["format"] > FORMAT_VERSION:
-            raise SotlogError(
+            raise NewerFormatError(
                 f"the run in {folder} has format version {stored['format']}, and this sotlog "
                 f"reads up to version {FORMAT_VERSION}. Upgrade sotlog."
             )
+        if not is_intact(stored):
+            raise ValueError("its checksum is wrong")
         return Manifest(stored["run_id"], stored["run"], stored["started_ns"])
     except (ValueError, KeyError, TypeError) as error:
         raise SotlogError(f"{MANIFEST} in {folder} is damaged: {error}") from None

@@ -1,11 +1,12 @@
 """Turns one journal segment into a Parquet file per table, and a summary."""
 
+import collections
 import json
 import tempfile
 from pathlib import Path
 from typing import Any
 
-from sotlog.core import layout, schema
+from sotlog.core import schema
 from sotlog.core.layout import Manifest, SegmentName
 from sotlog.core.schema import Column, Table
 from sotlog.journal import reader
@@ -22,6 +23,7 @@ from sotlog.storage.engine import (
     typed,
     write_parquet,
 )
+from sotlog.storage.summary import DERIVED_TABLES, describe_tables, write_summary
 
 _READ_BUFFER = 1 << 20
 # Every process that logs anything leaves these, so they do not show that a run was meant.
@@ -43,31 +45,34 @@ SELECT TRY_CAST(j[1] AS BIGINT) AS seq, TRY_CAST(j[2] AS BIGINT) AS time_ns,
     TRY_CAST(j[7] AS INTEGER) AS site, j[7] AS kind, j[8] AS fields, j[9] AS message
 FROM read_json({path}, format = 'newline_delimited', records = false, hive_partitioning = false,
     columns = {{'j': 'VARCHAR[]'}}, ignore_errors = true, maximum_object_size = {longest})
-WHERE len(j) = {length}
+WHERE len(j) = {length} AND {is_record}
 """
 
 
 def convert(
     journal: Path, writer: SegmentName, manifest: Manifest, target: Path, *, live: bool = False
-) -> None:
+) -> int:
+    """Returns the number of places where it is damaged."""
     with tempfile.TemporaryDirectory(prefix="sotlog-") as folder:
         scratch = Path(folder)
-        everything, events, longest = reader.snapshot(journal, scratch, copying=live)
+        everything, events, longest, records = reader.snapshot(journal, scratch, live=live)
         longest = max(longest, _READ_BUFFER)
         with connect(scratch) as connection:
             # A second thread costs a third more CPU, and the cores belong to the training job.
             connection.execute("SET threads = 1; SET enable_external_file_cache = false")
             # Log lines go to one table, so they can stream to it.
-            for relation, path, length in (
-                ("VIEW log_lines", everything, 9),
-                ("TABLE lines", events, 8),
+            for relation, path, length, is_record in (
+                ("VIEW log_lines", everything, 9, "seq NOT NULL"),
+                ("TABLE lines", events, 8, "if(seq IS NULL, site NOT NULL, kind NOT NULL)"),
             ):
+                pattern = literal(file_pattern(path))
                 lines = _LINES.format(
-                    path=literal(file_pattern(path)), longest=longest, length=length
+                    path=pattern, longest=longest, length=length, is_record=is_record
                 )
                 connection.execute(f"CREATE {relation} AS {lines}")
-            summary = _Segment(connection, writer, manifest, scratch, target).write()
-    (target / layout.SUMMARY).write_text(json.dumps(summary) + "\n")
+            segment = _Segment(connection, writer, manifest, scratch, target)
+            write_summary(target, segment.write() | {"manifest": manifest})
+    return max(records - segment.records, 0)
 
 
 def _picked(column: Column, values: list[Any], index: str) -> str:
@@ -91,6 +96,8 @@ class _Segment:
     ) -> None:
         self._connection, self._scratch, self._target = connection, scratch, target
         self._constants = {"run_id": manifest.run_id, "run": manifest.run, **writer._asdict()}
+        # How many lines were understood.
+        self.records = 0
 
     def write(self) -> dict[str, Any]:
         """Returns what `runs` needs, so that listing runs opens no Parquet file."""
@@ -102,12 +109,19 @@ class _Segment:
             self._write_events(schema.kinds()[kind])
         if kinds - known:
             self._write_unknown(sorted(kinds - known))
-        derive(self._connection, self._target, self._scratch)
+        events = collections.Counter[str]()
+        if (prints := self._target / "ir.parquet").exists():
+            derive(self._connection, prints, self._target, self._scratch)
+            events.update(dict.fromkeys(DERIVED_TABLES, 0))
+        for kind, count, *_ in totals:
+            events[schema.kinds()[kind if kind in known else "unknown"].name] += count
         sites = self._sites()
-        totals += self._write_logs(sites)
+        for row in self._write_logs(sites):
+            totals.append(row)
+            events["logs"] = row[1]
+        self.records += events.total()
         return {
-            "tables": sorted(path.stem for path in self._target.iterdir()),
-            "events": sum(row[1] for row in totals),
+            "tables": describe_tables(self._target, events),
             "last_seq": max((row[2] for row in totals), default=None),
             "last_time_ns": max((row[3] for row in totals), default=None),
             "deliberate": bool(kinds - _INCIDENTAL_KINDS)
@@ -125,6 +139,7 @@ class _Segment:
 
     def _sites(self) -> dict[int, Site]:
         rows = self._rows("SELECT site, fields FROM lines WHERE seq IS NULL AND site NOT NULL")
+        self.records += len(rows)
         return {
             number: Site._make(map(json.loads(text).get, Site._fields)) for number, text in rows
         }

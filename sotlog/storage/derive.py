@@ -8,15 +8,11 @@ from sotlog.core import schema
 from sotlog.ir.dialects import DIALECTS, summary
 from sotlog.journal.filesystem import sync
 from sotlog.storage.engine import Connection, literal, parquet_file, struct_of, write_parquet
+from sotlog.storage.summary import DERIVED_TABLES
 
-_TABLES = ("ops", "fingerprints")
 
-
-def derive(connection: Connection, segment: Path, scratch: Path) -> int:
-    """Write them beside a segment's `ir.parquet`, if it has one. Returns the number of ops."""
-    prints = segment / "ir.parquet"
-    if not prints.exists():
-        return 0
+def derive(connection: Connection, prints: Path, segment: Path, scratch: Path) -> int:
+    """Write them into `segment`, from an `ir.parquet`. Returns the number of ops."""
     texts = connection.sql(
         f"SELECT run_id, run, hash, dialect, text FROM {parquet_file(prints)} WHERE text > ''"
     )
@@ -29,7 +25,7 @@ def derive(connection: Connection, segment: Path, scratch: Path) -> int:
                 for position, op in enumerate(ops):
                     print(json.dumps({**key, "position": position, **op._asdict()}), file=op_file)
                 count += len(ops)
-    for name in _TABLES:
+    for name in DERIVED_TABLES:
         _write(connection, scratch / name, segment / f"{name}.parquet")
     return count
 

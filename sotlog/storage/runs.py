@@ -2,20 +2,21 @@
 
 import collections
 import contextlib
-import json
 import os
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import duckdb
 
 from sotlog.core import layout
-from sotlog.core.errors import SotlogError
-from sotlog.core.layout import Manifest, SegmentName
+from sotlog.core.layout import Manifest
 from sotlog.journal.liveness import is_live
+from sotlog.storage.parts import Damage, Part
 
-_SUMMARY_KEYS = ("tables", "events", "last_seq", "last_time_ns", "deliberate", "start", "end")
+# That of a run is the first that any of its top processes has.
+_STATUSES = ("running", "failed", "killed", "finished", "imported")
 _MAY_BE_LACKING = ("subgraph", "graph_break", "fallback", "recompile")
 _ENDS = ("first", "last")
 
@@ -25,55 +26,68 @@ class StoredRun(NamedTuple):
     manifest: Manifest
 
 
-class Part(NamedTuple):
-    """The tables of one segment."""
-
-    folder: Path
-    writer: SegmentName
-    live: bool
-    summary: dict[str, Any]
-
-
 class OpenRun:
     """Seals what it can. The rest is converted in `scratch`, so a store may be read-only."""
 
-    def __init__(self, stored: StoredRun, scratch: Path) -> None:
-        self.stored = stored
-        found: dict[str, tuple[Path, bool]] = {}
-        for segment in layout.list_segments(stored.folder, layout.JOURNAL):
-            try:
-                found |= self._seal_or_stage(segment, scratch)
-            except (OSError, duckdb.Error) as error:
-                journal = layout.journal_path(stored.folder, segment)
-                if journal.exists():  # Otherwise it was sealed just now.
-                    raise SotlogError(f"cannot read {journal}: {error}") from None
-        # Listed second, because a segment's tables appear before its journal goes.
-        for segment in layout.list_segments(stored.folder, layout.TABLES):
-            found[segment] = stored.folder / layout.TABLES / segment, False
-        self.parts = [
-            Part(folder, layout.writer_of(segment), live, _read_summary(folder))
-            for segment, (folder, live) in sorted(found.items())
-        ]
+    def __init__(self, stored: StoredRun, scratch: Path, report: Callable[[Damage], None]) -> None:
+        self.stored, self.scratch, self._report = stored, scratch, report
+        # As far as its files have been read.
+        self.damage: list[Damage] = []
+        found: dict[str, Part | None] = {}
+        # Writers and sealers go on meanwhile. Newest first, what is read of a process has no gap.
+        while unseen := self._unseen(found):
+            for segment in sorted(unseen, reverse=True):
+                found[segment] = self._open(segment, has_journal=unseen[segment])
+        self.parts = [part for _, part in sorted(found.items()) if part]
 
-    def _seal_or_stage(self, segment: str, scratch: Path) -> dict[str, tuple[Path, bool]]:
+    def _unseen(self, found: dict[str, Part | None]) -> dict[str, bool]:
+        """Whether each has a journal. What follows a live segment is left to the next reader."""
+        folder = self.stored.folder
+        journals = set(layout.list_segments(folder, layout.JOURNAL))
+        # Listed second, because a segment's tables appear before its journal goes.
+        names = journals.union(layout.list_segments(folder, layout.TABLES)) - found.keys()
+        live = {part.writer.process: name for name, part in found.items() if part and part.live}
+        return {n: n in journals for n in names if n <= live.get(layout.writer_of(n).process, n)}
+
+    def _open(self, segment: str, *, has_journal: bool) -> Part | None:
+        journal = layout.journal_path(self.stored.folder, segment)
+        sealed = self.stored.folder / layout.TABLES / segment
+        if has_journal:
+            try:
+                if staged := self._seal_or_stage(segment, journal):
+                    return staged
+            except (OSError, ValueError, duckdb.Error) as error:
+                if journal.exists() and not sealed.exists():  # Otherwise it was sealed just now.
+                    self._note(Damage(journal, f"cannot be read: {error}"))
+                if not sealed.exists():
+                    return None
+        return Part(sealed, segment, self.scratch, self._note)
+
+    def _seal_or_stage(self, segment: str, journal: Path) -> Part | None:
         # An ordinary run is sealed already, and its readers need none of this.
         from sotlog.storage.convert import convert
         from sotlog.storage.seal import seal_segment
 
-        folder, manifest = self.stored
-        journal, writer = layout.journal_path(folder, segment), layout.writer_of(segment)
+        (folder, manifest), writer = self.stored, layout.writer_of(segment)
         live = is_live(journal, writer.pid)
         if not live:
             with contextlib.suppress(OSError, duckdb.IOException):
-                seal_segment(folder, manifest, segment)
-                return {}
-        staged = Path(tempfile.mkdtemp(dir=scratch))
-        convert(journal, writer, manifest, staged, live=live)
-        return {segment: (staged, live)}
+                if seal_segment(folder, manifest, segment):
+                    return None
+        staged = Path(tempfile.mkdtemp(dir=self.scratch))
+        if convert(journal, writer, manifest, staged, live=live):
+            self._note(Damage(journal, "has lines that are cut or zeroed. The others are read."))
+        part = Part(staged, segment, self.scratch, self._note)
+        part.live = live
+        return part
+
+    def _note(self, damage: Damage) -> None:
+        self.damage.append(damage)
+        self._report(damage)
 
     def files(self, table: str) -> list[Path]:
-        name = f"{table}.parquet"
-        return [part.folder / name for part in self.parts if table in part.summary["tables"]]
+        """Those that are whole."""
+        return list(filter(None, (part.whole_file(table) for part in self.parts)))
 
     @property
     def is_deliberate(self) -> bool:
@@ -107,8 +121,9 @@ class OpenRun:
         tops = {(p.start.get("host"), p.pid): p for p in processes if p.start.get("top")}
         leaders = list(tops.values()) or processes
         first = leaders[0].start if leaders else {}
-        statuses = {process.end.get("status", "killed") for process in leaders} or {"killed"}
-        if any(part.live for part in self.parts):
+        statuses = {process.end.get("status") for process in leaders}
+        statuses = {status if status in _STATUSES else "killed" for status in statuses or [None]}
+        if any(parts[-1].live for parts in by_process.values()):
             statuses = {"running"}
         codes = [p.end["exit_code"] for p in leaders if p.end.get("exit_code") is not None]
         last_ns = max([manifest.started_ns, *(process.last_time_ns for process in processes)])
@@ -116,9 +131,7 @@ class OpenRun:
             "run_id": manifest.run_id,
             "run": manifest.run,
             "started": manifest.started_ns,
-            "status": min(
-                statuses, key=("running", "failed", "killed", "finished", "imported").index
-            ),
+            "status": min(statuses, key=_STATUSES.index),
             "exit_code": max(codes, key=abs, default=None),
             "signal": next(filter(None, (p.end.get("signal") for p in leaders)), None),
             "duration_s": round((last_ns - manifest.started_ns) / 1e9, 3),
@@ -128,13 +141,15 @@ class OpenRun:
             "ranks": len(self.ranks) or None,
             "events": sum(process.events for process in processes),
             "lost_events": sum(process.lost for process in processes),
+            "damaged": sorted({os.path.relpath(d.path, self.stored.folder) for d in self.damage})
+            or None,
             "lacks": self.lacks,
             "folder": str(self.stored.folder),
         }
         if imported := self.imported:
             # It began, as a run, when it was imported. Its logs may have times of their own.
-            times = [part.summary[f"{end}_time_ns"] for part in self.parts for end in _ENDS]
-            times = list(filter(None, times))
+            ends = (part.summary.get(f"{end}_time_ns") for part in self.parts for end in _ENDS)
+            times = list(filter(None, ends))
             duration_s = round((max(times) - min(times)) / 1e9, 3) if times else None
             row |= {"command": imported["command"], "duration_s": duration_s}
             row["processes"] = len(processes)
@@ -154,7 +169,7 @@ class _Process(NamedTuple):
         def given(key: str) -> list[Any]:
             return [part.summary[key] for part in parts if part.summary[key] is not None]
 
-        events = sum(given("events"))
+        events = sum(part.events for part in parts)
         return _Process(
             pid=parts[0].writer.pid,
             start=next(iter(given("start")), {}),
@@ -164,15 +179,3 @@ class _Process(NamedTuple):
             lost=max(max(given("last_seq"), default=-1) + 1 - events, 0),
             last_time_ns=max(given("last_time_ns"), default=0),
         )
-
-
-def _read_summary(folder: Path) -> dict[str, Any]:
-    try:
-        stored = json.loads((folder / layout.SUMMARY).read_bytes())
-        summary = {**stored, **{key: stored[key] for key in _SUMMARY_KEYS}}
-        missing = {f"{table}.parquet" for table in summary["tables"]} - set(os.listdir(folder))
-    except (OSError, ValueError, KeyError, TypeError) as error:
-        raise SotlogError(f"{folder / layout.SUMMARY} is damaged: {error!r}") from None
-    if missing:
-        raise SotlogError(f"{folder} has lost {', '.join(sorted(missing))}.")
-    return summary

@@ -16,8 +16,11 @@ from sotlog.journal.liveness import is_live
 from sotlog.storage.convert import convert
 
 
-def seal_segment(folder: Path, manifest: Manifest, segment: str) -> None:
-    """The segment must be closed. Its tables appear in one rename, and only then does it go."""
+def seal_segment(folder: Path, manifest: Manifest, segment: str) -> bool:
+    """The segment must be closed. Its tables appear in one rename, and only then does it go.
+
+    Returns False for a damaged one, which stays: what a network has withheld may still arrive.
+    """
     journal, tables = layout.journal_path(folder, segment), folder / layout.TABLES
     sealed = tables / segment
     if not sealed.exists():
@@ -26,18 +29,22 @@ def seal_segment(folder: Path, manifest: Manifest, segment: str) -> None:
         tables.mkdir(exist_ok=True)
         draft.mkdir()
         try:
-            convert(journal, layout.writer_of(segment), manifest, draft)
-            for path in (*draft.iterdir(), draft):
-                sync(path)
-            draft.rename(sealed)
+            if not convert(journal, layout.writer_of(segment), manifest, draft):
+                for path in (*draft.iterdir(), draft):
+                    sync(path)
+                draft.rename(sealed)
         except Exception:
-            shutil.rmtree(draft, ignore_errors=True)
             if not sealed.exists():  # Otherwise another sealer was quicker.
                 raise
+        finally:
+            shutil.rmtree(draft, ignore_errors=True)
+        if not sealed.exists():
+            return False
     sync(tables)
     for leftover in journal.parent.glob(f".{segment}.draft-*"):
         shutil.rmtree(leftover, ignore_errors=True)
     journal.unlink(missing_ok=True)
+    return True
 
 
 def seal_run(folder: Path) -> None:

@@ -1,18 +1,22 @@
 """Finds the store, and the runs in it that a user names."""
 
+import contextlib
 import difflib
 import functools
-import itertools
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import islice, starmap
 from pathlib import Path
 
 from sotlog.core import layout
 from sotlog.core.errors import SotlogError, notify_once
 from sotlog.core.settings import DEFAULT_STORE, LATEST
 from sotlog.core.text import counted, printable
+from sotlog.storage.parts import Damage
 from sotlog.storage.runs import OpenRun, StoredRun
+from sotlog.storage.summary import read_summary
 
+_OF_A_RUN = (layout.MANIFEST, layout.TABLES, layout.JOURNAL)
 _HOW_TO_RECORD = "Record a run with `SOTLOG=1 python train.py`."
 
 
@@ -29,98 +33,154 @@ def find_store(given: str | os.PathLike[str] | None) -> Path:
     )
 
 
+def _recovered_manifest(folder: Path) -> layout.Manifest | None:
+    """None if the folder is not a run. Each sealed segment has a copy."""
+    if os.path.lexists(folder / layout.TOMBSTONE):
+        return None
+    sealed = layout.list_segments(folder, layout.TABLES)
+    for summary in filter(None, (read_summary(folder / layout.TABLES / name) for name in sealed)):
+        return layout.Manifest(*summary["manifest"])
+    if sealed or layout.list_segments(folder, layout.JOURNAL):
+        return layout.Manifest(folder.name, None, folder.stat().st_mtime_ns)
+    return None
+
+
+def manifest_of(folder: str, report: Callable[[Damage], object]) -> layout.Manifest | None:
+    """None for what is not a run, or cannot be read as one."""
+    try:
+        return layout.read_manifest(folder)
+    except NotADirectoryError:
+        return None
+    except layout.NewerFormatError:
+        raise
+    except (SotlogError, OSError) as error:
+        is_missing, recovered = isinstance(error, FileNotFoundError), None
+    with contextlib.suppress(OSError):
+        recovered = _recovered_manifest(Path(folder))
+    if recovered or not is_missing:
+        outcome = "The run is read without it." if recovered else "Its folder is passed over."
+        problem = f"{'is missing' if is_missing else 'is damaged or unreadable'}. {outcome}"
+        report(Damage(Path(folder, layout.MANIFEST), problem))
+    return recovered
+
+
 def stored_runs(
-    store: Path, on_damage: Callable[[Exception], object]
+    store: Path, on_damage: Callable[[Damage], object]
 ) -> list[tuple[str, layout.Manifest]]:
     """Each run's folder and manifest, newest first. No run is opened, so none is sealed."""
     # Folders are strings, since a thousand Paths cost milliseconds.
     root, found = str(store), []
     for folder in [root, *(os.path.join(root, name) for name in os.listdir(root))]:
         try:
-            found.append((folder, layout.read_manifest(folder)))
-        except (FileNotFoundError, NotADirectoryError):
-            continue
-        except (SotlogError, OSError) as error:
-            on_damage(error)
+            if manifest := manifest_of(folder, on_damage):
+                found.append((folder, manifest))
+        except layout.NewerFormatError as error:
+            on_damage(Damage(Path(folder), f"is passed over: {error}"))
     # A copy of a run is that run. The one in its own place is the original.
     found.sort(key=lambda run: run[0].endswith(run[1].run_id))
     unique = {manifest: (folder, manifest) for folder, manifest in found}
     return sorted(unique.values(), key=lambda run: run[1].started_ns, reverse=True)
 
 
-def _pass_over(error: Exception) -> None:
-    notify_once(printable(f"passing over a run: {error}"))
+def _stored_run(folder: str | Path, manifest: layout.Manifest) -> StoredRun:
+    return StoredRun(Path(folder).absolute(), manifest)
 
 
 class Selection:
     """The runs of a store, opened as they are asked for, each once."""
 
-    def __init__(self, store: str | os.PathLike[str] | None, scratch: Path) -> None:
-        self._given, self.scratch = store, scratch
+    def __init__(
+        self, store: str | os.PathLike[str] | None, scratch: Path, *, names_damage: bool = True
+    ) -> None:
+        self._given, self.scratch, self._names_damage = store, scratch, names_damage
         self._open_runs: dict[Path, OpenRun] = {}
+        self.damaged_manifests: list[Damage] = []
 
     @functools.cached_property
-    def _store(self) -> Path:
+    def store(self) -> Path:
         # Late, because runs named by path need no store.
         return find_store(self._given)
 
     @functools.cached_property
     def _stored(self) -> list[tuple[str, layout.Manifest]]:
-        return stored_runs(self._store, on_damage=_pass_over)
+        return stored_runs(self.store, self._report_manifest)
 
-    def _open(self, folder: str | Path, manifest: layout.Manifest) -> OpenRun:
-        path = Path(folder).resolve()
+    def _report(self, damage: Damage) -> None:
+        if self._names_damage:
+            notify_once(printable(f"{damage.path} {damage.problem}"))
+
+    def _report_manifest(self, damage: Damage) -> None:
+        self.damaged_manifests += [damage] * (damage not in self.damaged_manifests)
+        self._report(damage)
+
+    def open(self, run: StoredRun) -> OpenRun:
+        path = run.folder.resolve()
         if path not in self._open_runs:
-            self._open_runs[path] = OpenRun(StoredRun(path, manifest), self.scratch)
+            self._open_runs[path] = OpenRun(run._replace(folder=path), self.scratch, self._report)
         return self._open_runs[path]
 
-    def _readable(self, runs: Iterable[tuple[str, layout.Manifest]]) -> Iterator[OpenRun]:
+    def _readable(self, runs: Iterable[StoredRun]) -> Iterator[StoredRun]:
         for run in runs:
             try:
-                yield self._open(*run)
-            except SotlogError as error:
-                _pass_over(error)
+                self.open(run)
+            except OSError as error:
+                self._report(Damage(run.folder, f"is passed over: {error}"))
+            else:
+                yield run
 
-    def several(self, selectors: list[str]) -> list[OpenRun]:
+    def stored(self, selectors: Sequence[str]) -> list[StoredRun]:
         """Each run once. With no selectors all runs, oldest first."""
+        runs = map(self._find, selectors) if selectors else starmap(_stored_run, self._stored[::-1])
+        return list(dict.fromkeys(runs))
+
+    def several(self, selectors: Sequence[str]) -> list[OpenRun]:
+        """As `stored`, opened."""
         chosen: dict[str, OpenRun] = {}
-        for run in map(self.one, selectors) if selectors else self._readable(self._stored[::-1]):
+        runs = self.stored(selectors)
+        for run in map(self.open, runs if selectors else self._readable(runs)):
             first = chosen.setdefault(run.stored.manifest.run_id, run)
             if first.stored.manifest != run.stored.manifest:
                 folders = f"{first.stored.folder} and {run.stored.folder}"
-                raise SotlogError(f"{folders} are different runs with one id. Query them apart.")
+                if selectors:
+                    raise SotlogError(
+                        f"{folders} are different runs with one id. Query them apart."
+                    )
+                self._report(Damage(run.stored.folder, f"is passed over: {folders} have one id."))
         return list(chosen.values())
 
-    def _recent(self) -> Iterator[OpenRun]:
-        runs = self._readable(self._stored)
-        return (run for run in runs if run.stored.manifest.run or run.is_deliberate)
+    def one(self, selector: str) -> OpenRun:
+        return self.open(self._find(selector))
+
+    def _recent(self, count: int) -> list[StoredRun]:
+        runs = self._readable(starmap(_stored_run, self._stored))
+        meant = (run for run in runs if run.manifest.run or self.open(run).is_deliberate)
+        return list(islice(meant, min(count, len(self._stored))))
 
     def last(self, count: int) -> list[OpenRun]:
         """Oldest first, and at least one."""
         if count < 1:
             raise SotlogError(f"the number of runs must be at least 1, not {count}.")
-        recent = list(itertools.islice(self._recent(), min(count, len(self._stored))))
-        return recent[::-1] or [self._latest(0)]
+        return list(map(self.open, self._recent(count)[::-1] or [self._latest(0)]))
 
-    def _latest(self, back: int) -> OpenRun:
-        recent = list(itertools.islice(self._recent(), min(back, len(self._stored)) + 1))
+    def _latest(self, back: int) -> StoredRun:
+        recent = self._recent(back + 1)
         if len(recent) > back:
             return recent[back]
         if self._stored and not recent and not back:
-            return self._open(*self._stored[0])  # A script that only uses `logging`.
+            return _stored_run(*self._stored[0])  # A script that only uses `logging`.
         if not self._stored:
-            raise SotlogError(f"the store at {self._store} has no runs. {_HOW_TO_RECORD}")
+            raise SotlogError(f"the store at {self.store} has no runs. {_HOW_TO_RECORD}")
         raise SotlogError(
             f"latest~{back} needs {counted(back + 1, 'run')} with a name, a compile or a sotlog "
             f"call, and the store has {len(recent)}. See `sotlog runs`."
         )
 
-    def one(self, selector: str) -> OpenRun:
+    def _find(self, selector: str) -> StoredRun:
         """By `latest`, `latest~N`, id, name, path, or a prefix of an id."""
         if age := LATEST.fullmatch(selector):
             return self._latest(int(age[1] or 0))
         path = Path(selector)
-        is_run_folder = os.path.isfile(path / layout.MANIFEST)
+        is_run_folder = bool(selector) and any(os.path.exists(path / name) for name in _OF_A_RUN)
         try:
             stored = self._stored
         except SotlogError:
@@ -129,16 +189,16 @@ class Selection:
             stored = []
         exact = [run for run in stored if selector in (run[1].run_id, run[1].run)]
         if exact:
-            return self._open(*exact[0])
-        if is_run_folder:
-            return self._open(path, layout.read_manifest(path))
+            return _stored_run(*exact[0])
+        if is_run_folder and (manifest := manifest_of(selector, self._report_manifest)):
+            return _stored_run(path, manifest)
         prefixed = [run for run in stored if selector and run[1].run_id.startswith(selector)]
         if len(prefixed) == 1:
-            return self._open(*prefixed[0])
+            return _stored_run(*prefixed[0])
         if prefixed:
             ids = ", ".join(manifest.run_id for _, manifest in prefixed[:5])
             raise SotlogError(f"{selector!r} begins the ids of {len(prefixed)} runs: {ids}.")
         names = {manifest.run for _, manifest in stored if manifest.run}
         near = difflib.get_close_matches(selector, names, n=3)
         hint = f"Did you mean {' or '.join(map(repr, near))}?" if near else "See `sotlog runs`."
-        raise SotlogError(f"there is no run {selector!r} in {self._store}. {hint}")
+        raise SotlogError(f"there is no run {selector!r} in {self.store}. {hint}")

@@ -1,64 +1,14 @@
-"""Every call that returned is read back once, whatever happens to the process or the files."""
+"""Every call that returned is read back once, whoever else is at work on the store."""
 
 import concurrent.futures
 import json
 import os
-import random
 import shutil
-import time
 
 import pytest
 
 import sotlog
-
-# The file tells the test how many calls have returned, even after SIGKILL.
-COUNTING = """
-    import itertools, mmap, sotlog
-    {setup}
-    log = sotlog.get_logger()
-    with open("returned", "w+b") as file:
-        file.truncate(8)
-        returned = memoryview(mmap.mmap(file.fileno(), 8)).cast("q")
-    for n in itertools.count():
-        log.info("tick", n=n)
-        returned[0] = n + 1
-        if n == 0:
-            print("started", flush=True)
-"""
-PLAIN_WRITES = "from sotlog.journal import filesystem; filesystem._MAPPABLE.clear()"
-SMALL_SEGMENTS = "from sotlog.recording import output; output.SEGMENT_BYTES = 1 << 20"
-NUMBERS = """
-    SELECT count(*), count(DISTINCT n), max(n) + 1
-    FROM (SELECT (fields ->> 'n')::INT AS n FROM logs WHERE message = 'tick')
-"""
-
-
-def orphan(project, events=20):
-    """A journal whose process died."""
-    project.record(f"""
-        import os, sotlog
-        for n in range({events}):
-            sotlog.get_logger().info("tick", n=n)
-        os._exit(0)
-    """)
-    (journal,) = project.journals()
-    return journal
-
-
-@pytest.mark.parametrize(
-    "setup", ["", PLAIN_WRITES, SMALL_SEGMENTS], ids=["mapped", "plain", "segments"]
-)
-@pytest.mark.parametrize("seed", range(2))
-def test_sigkill_loses_no_call_that_returned(project, setup, seed):
-    with project.start(project.write(COUNTING.format(setup=setup))) as child:
-        child.stdout.readline()
-        time.sleep(random.Random(seed).uniform(0.01, 0.2))
-        child.kill()
-    returned = int.from_bytes((project.folder / "returned").read_bytes(), "little")
-    ((count, distinct, end),) = project.tuples(NUMBERS)
-    assert count == distinct == end
-    assert 0 < returned <= count <= returned + 1
-    assert project.tuples("SELECT status, lost_events FROM runs") == [("killed", 0)]
+from tests.process.journals import NUMBERS, SMALL_SEGMENTS, orphan
 
 
 def test_a_live_run_is_read_and_left_alone(project):
@@ -139,23 +89,6 @@ def test_a_call_during_interpreter_shutdown(project):
     assert project.column("SELECT status FROM runs") == ["finished"]
 
 
-@pytest.mark.parametrize("cut", [1, 2, 17, 40])
-def test_a_torn_last_record_costs_only_itself(project, cut):
-    journal = orphan(project)
-    journal.write_bytes(journal.read_bytes().rstrip(b"\0\n")[:-cut])
-    assert project.tuples(NUMBERS) == [(19, 19, 19)]
-
-
-def test_zeroed_bytes_are_skipped_and_counted(project):
-    journal = orphan(project)
-    content = bytearray(journal.read_bytes())
-    start, end = content.index(b'{"n":5}'), content.index(b'{"n":9}')
-    content[start:end] = bytes(end - start)
-    journal.write_bytes(content)
-    assert project.tuples(NUMBERS) == [(15, 15, 20)]
-    assert project.column("SELECT lost_events FROM runs") == [5]
-
-
 def test_racing_readers_and_sealers_see_each_event_once(project):
     folder = orphan(project, 20_000).parent.parent
     sealers = [project.start("-m", "sotlog.storage.seal", str(folder), SOTLOG=None) for _ in "ab"]
@@ -163,20 +96,6 @@ def test_racing_readers_and_sealers_see_each_event_once(project):
         answers = list(pool.map(project.tuples, [NUMBERS] * 6))
     assert [sealer.communicate() for sealer in sealers] == [("", "")] * 2
     assert answers == [[(20_000,) * 3]] * 6
-    assert list((folder / "journal").iterdir()) == []
-
-
-@pytest.mark.parametrize("step", ["os.fsync", "pathlib.Path.rename", "pathlib.Path.unlink"])
-def test_a_sealer_may_die_at_any_step(project, step):
-    folder = orphan(project).parent.parent
-    dying = f"""
-        import os, pathlib, sys
-        from sotlog.storage.seal import seal_run
-        {step} = lambda *_, **__: os._exit(9)
-        seal_run(pathlib.Path(sys.argv[1]))
-    """
-    project.record(dying, str(folder), status=9, SOTLOG=None)
-    assert project.tuples(NUMBERS) == [(20, 20, 20)]
     assert list((folder / "journal").iterdir()) == []
 
 
@@ -226,14 +145,6 @@ def test_events_lost_to_a_full_disk_are_counted(project):
     assert project.tuples("SELECT status, lost_events FROM runs") == [("finished", 5000 - stored)]
 
 
-def test_a_newer_format_is_refused_by_name(project):
-    folder = orphan(project).parent.parent
-    manifest = json.loads((folder / "run.json").read_text())
-    (folder / "run.json").write_text(json.dumps(manifest | {"format": 99}))
-    with pytest.raises(sotlog.SotlogError, match="format version 99"):
-        project.rows("totals", run=folder)
-
-
 @pytest.mark.parametrize("name", ["it's [1]", "run=other/a*b?", "实验 1"])
 def test_awkward_folder_names(project, name):
     orphan(project)
@@ -243,22 +154,49 @@ def test_awkward_folder_names(project, name):
     assert sotlog.open(store).query("SELECT run FROM logs").to_pylist() == [{"run": None}] * 20
 
 
-@pytest.mark.parametrize("damage", ["", "{}", None])
-def test_a_damaged_run_is_named_and_the_others_are_read(project, damage):
-    for name in ("bad", "good"):
-        project.record("import sotlog; sotlog.get_logger().info('x')", SOTLOG_RUN_ID=name)
-    (segment,) = project.store.glob("bad/tables/*")
-    if damage is None:
-        (segment / "logs.parquet").unlink()
-    else:
-        (segment / "_summary.json").write_text(damage)
-    listed = project.cli("query", "SELECT run_id FROM logs", "--format", "csv")
-    assert listed.stdout == "run_id\ngood\n"
-    assert str(segment) in listed.stderr
-    assert str(segment) in project.cli("show", "bad", status=2).stderr
-
-
 def test_a_copy_of_a_run_is_not_a_second_run(project):
     folder = orphan(project).parent.parent
     copy = shutil.copytree(folder, project.store / "copy")
     assert project.tuples(NUMBERS) == project.tuples(NUMBERS, [folder, copy]) == [(20, 20, 20)]
+
+
+def test_a_reader_of_a_live_run_sees_each_event_once_and_no_gap(project):
+    script = project.write("""
+        import itertools, sotlog, time
+        from sotlog.recording import output
+        output.SEGMENT_BYTES = 1 << 17
+        for n in itertools.count():
+            sotlog.get_logger().info("tick", n=n)
+            if n % 100 == 0:
+                print(flush=True) if n == 0 else time.sleep(0.05)
+    """)
+    both = f"FROM ({NUMBERS}), (SELECT status, lost_events, damaged FROM runs)"
+    with project.start(script) as child:
+        try:
+            child.stdout.readline()
+            seen = 0
+            while seen < 12_000:
+                ((count, distinct, end, *state),) = project.tuples(both)
+                assert seen <= count == distinct == end
+                assert state == ["running", 0, None]
+                seen = count
+        finally:
+            child.kill()
+    assert len(list(project.store.glob("*/tables/*"))) > 3
+
+
+def test_a_run_that_changes_its_segment_under_a_reader_is_still_running(live, monkeypatch):
+    from sotlog.recording import output
+    from sotlog.storage import runs
+
+    log, real_is_live = sotlog.get_logger(), runs.is_live
+    log.info("tick", n=0)
+
+    def is_live(*arguments):
+        monkeypatch.setattr(runs, "is_live", real_is_live)
+        monkeypatch.setattr(output, "SEGMENT_BYTES", 1)
+        log.info("tick", n=1, padding="x" * 100_000)
+        return real_is_live(*arguments)
+
+    monkeypatch.setattr(runs, "is_live", is_live)
+    assert live.tuples(f"FROM ({NUMBERS}), (SELECT status FROM runs)") == [(2, 2, 2, "running")]

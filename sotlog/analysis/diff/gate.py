@@ -92,6 +92,8 @@ def incompleteness(comparison: Comparison) -> Iterator[str]:
         yield f"the status of {new.label} is {new.run['status']}, so it may not show everything"
     if new.run["lost_events"]:
         yield f"{new.label} lost events"
+    elif new.run["damaged"]:
+        yield f"{new.label} is damaged"
     if old.is_unfinished and comparison.new.left_out:
         yield f"{old.label} stopped short, so not all of {new.label} could be compared"
 

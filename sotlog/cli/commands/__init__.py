@@ -26,7 +26,9 @@ MODULES = {
     "logs": "logs",
     "ir": "ir",
     "export": "export",
-    "rebuild": "runs",
+    "verify": "upkeep",
+    "rebuild": "upkeep",
+    "rm": "upkeep",
     "doctor": "doctor",
 }
 # Everything after the first argument of these belongs to another program.

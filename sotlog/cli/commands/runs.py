@@ -1,4 +1,4 @@
-"""`sotlog runs`, `show` and `rebuild`."""
+"""`sotlog runs` and `show`."""
 
 import sys
 from collections.abc import Iterator
@@ -14,7 +14,8 @@ from sotlog.core.errors import SotlogError, say
 from sotlog.core.text import counted, printable
 from sotlog.store import Store
 
-_BRIEF = "run_id, run, started, status, nullif(lost_events, 0) AS lost_events, command"
+_BRIEF = """run_id, run, started, status, nullif(lost_events, 0) AS lost_events,
+    len(damaged) AS damaged_files, command"""
 _PROBLEMS = 5
 _SECTIONS = {
     "errors": "Warnings and errors",
@@ -57,17 +58,6 @@ def show(
         say(printable(line))
     if any(row["tripped"] for row in overview["gate"]):
         sys.exit(1)
-
-
-def rebuild(
-    run: Annotated[list[str] | None, Help(f"{RUN_HELP} Default: all runs.", "RUN")] = None,
-    *,
-    store: StoreOption = None,
-    format: FormatOption = Format.TABLE,
-) -> None:
-    """Derive ops and fingerprints again from the events."""
-    rows = Store(store).rebuild(run or ())
-    formats.write_rows(("run_id", "run", "ops"), [list(row.values()) for row in rows], format)
 
 
 def _overview_lines(overview: dict[str, Any], as_markdown: bool) -> Iterator[str]:

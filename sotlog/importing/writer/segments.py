@@ -1,7 +1,6 @@
 """Gathers each process's rows, and writes them as sealed segments."""
 
 import collections
-import json
 import os
 import pickle
 from collections.abc import Callable
@@ -20,6 +19,7 @@ from sotlog.importing.writer.columns import TYPES, Arrays, of_logs, of_rows
 from sotlog.importing.writer.link import Ending, Packed
 from sotlog.importing.writer.prints import Prints
 from sotlog.importing.writer.secrets import mask
+from sotlog.storage.summary import describe_tables, write_summary
 
 # Making columns has a fixed cost for each table, so small batches wait for more.
 _CONVERTED_BYTES = 512 << 10
@@ -121,19 +121,19 @@ class Segments:
         os.makedirs(folder)
         constants: dict[str, Any] = {"run_id": self._manifest.run_id, "run": self._manifest.run}
         constants |= {"rank": held.rank, "pid": held.pid, "process": held.name}
-        events, last_seqs = 0, []
+        events, last_seqs = dict.fromkeys(held.tables, 0), []
         times: list[int] = []
         for name, parts in held.tables.items():
             table, rows = schema.table(name), pa.concat_tables(parts, promote_options="default")
             self._rows[name] += len(rows)
             if table.kind:
-                events += len(rows)
+                events[name] = len(rows)
                 last_seqs.append(pc.max(rows["seq"]).as_py())
                 times += filter(None, pc.min_max(rows["time"]).as_py().values())
             _write_table(table, rows, constants, folder / f"{name}.parquet")
         summary = {
-            "tables": sorted(held.tables),
-            "events": events,
+            "tables": describe_tables(folder, events),
+            "manifest": self._manifest,
             "last_seq": max(last_seqs, default=None),
             "first_time_ns": min(times, default=None),
             "last_time_ns": max(times, default=None),
@@ -141,7 +141,7 @@ class Segments:
             "start": imported or {},
             "end": {"status": "imported"},
         }
-        (folder / layout.SUMMARY).write_text(json.dumps(summary) + "\n")
+        write_summary(folder, summary)
         held.tables, held.tables_size, held.segments = {}, 0, held.segments + 1
 
 
