@@ -19,7 +19,7 @@ FROM (
         SELECT 'recompile' AS kind, rank, seq, file, line, cause AS category, subject, expected, actual
         FROM recompiles
     )
-    WHERE file IS NOT NULL AND line IS NOT NULL
+    WHERE file <> '' AND line > 0
     GROUP BY ALL
 )
 GROUP BY ALL

@@ -91,14 +91,15 @@ def op_graph(source: Print, style: Style, only: set[int] | None = None) -> str:
 
 
 def backward_graph(nodes: Sequence[Row]) -> str:
-    """From rows of `grad_nodes`. An edge points the way that the gradient flows."""
-    known = {row["node"] for row in nodes}
+    """From rows of `grad_nodes`, numbered by position. An edge points as the gradient flows."""
+    known = {row["node"]: at for at, row in enumerate(nodes)}
     boxes = (
-        _node(row["node"], _quoted(row["name"], place_of(row)), computes=bool(row["next_ids"]))
-        for row in nodes
+        _node(at, _quoted(row["name"], place_of(row)), computes=bool(row["next_ids"]))
+        for at, row in enumerate(nodes)
     )
-    flows = ((row["node"], target) for row in nodes for target in row["next_ids"] or ())
-    return _digraph("backward", [*boxes, *(f"n{a} -> n{b};" for a, b in flows if b in known)])
+    flows = ((at, target) for at, row in enumerate(nodes) for target in row["next_ids"] or ())
+    edges = (f"n{at} -> n{known[target]};" for at, target in flows if target in known)
+    return _digraph("backward", [*boxes, *edges])
 
 
 def pictures(graphs: Sequence[str], format: str, seconds: float | None = None) -> list[bytes]:

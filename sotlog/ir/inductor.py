@@ -74,6 +74,8 @@ def line_origins(code: str, provenance: Provenance) -> list[Origins]:
         elif (call := _CALL.match(line)) and (call[1] in kernels or call[1] in _LIBRARIES):
             first = since if any(said) else at
             own = said.joined(of_kernel.pop(call[1], Origins()))
+            # An older torch writes no handles, and maps each kernel by its name.
+            own = own.joined(provenance.origins(provenance.lowered_by_handle.get(call[1], ())))
             for number in (*range(first, end), *kernels.get(call[1], ())):
                 origins[number] = origins[number].joined(own)
             said = Origins()

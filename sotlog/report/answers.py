@@ -21,13 +21,15 @@ def answer(database: Database, name: str, most: int = limits.QUERY_ROWS) -> Answ
     query = shipped_query(name)
     most = min(most, query.limit or most)
     rows = database.rows(finished_sql(database, query.sql, most + 1))
-    return table_of(rows[:most], query.phrases[0], query.columns, has_more=len(rows) > most > 1)
+    # A query for the first of something is answered in full by one row.
+    return table_of(rows[:1] if most == 1 else rows, query.phrases[0], query.columns, most=most)
 
 
 def table_of(
-    rows: list[Row], phrase: str = "", about: Any = (), *, has_more: bool = False
+    rows: list[Row], phrase: str = "", about: Any = (), *, most: int | None = None
 ) -> Answer:
+    rows, total = rows[:most], len(rows)
     filled = (name for row in rows for name, value in row.items() if value is not None)
     wanted = set(filled) - {"run"}
     columns = [name for name in (rows[0] if rows else ()) if name in wanted]
-    return Answer(phrase, columns, dict(about), rows, has_more)
+    return Answer(phrase, columns, dict(about), rows, has_more=total > len(rows))

@@ -88,6 +88,11 @@ def _charts(runs: Sequence[Evidence], timings: list[Row]) -> dict[str, list[Row]
     return {view: [chart for chart in charts if chart["bars"]] for view, charts in views.items()}
 
 
+def _changed_setting(row: Row) -> Row:
+    before, after = ("unset" if row[side] is None else row[side] or '""' for side in "ab")
+    return {"setting": row["key"], "before": before, "after": after}
+
+
 def diff_page(databases: Sequence[Database]) -> str:
     runs, contexts = read_both(databases)
     page, highlighter, room = Page(), Highlighter(), Room()
@@ -116,7 +121,8 @@ def diff_page(databases: Sequence[Database]) -> str:
     columns = ("change", "level", "source", "count", "message")
     page.pack_table("messages", columns, ([row[c] for c in columns] for row in report["messages"]))
     timings = sentences.timing_rows(report["timings"])
-    page.pack_table("times", sentences.TIMING_COLUMNS, timings)
+    before, after = ([timing[side] for timing in report["timings"]] for side in "ab")
+    page.pack_table("times", sentences.TIMING_COLUMNS, timings, before=before, after=after)
     labels = sentences.labels(report)
     return page.html(
         "diff.html",
@@ -124,12 +130,7 @@ def diff_page(databases: Sequence[Database]) -> str:
         report=report,
         labels=labels,
         findings=shown,
-        settings=table_of(
-            [
-                {"setting": row["key"], "before": row["a"] or "unset", "after": row["b"] or "unset"}
-                for row in report["settings"]
-            ]
-        ),
+        settings=table_of(list(map(_changed_setting, report["settings"]))),
         edits=edits,
         charts=charts,
     )

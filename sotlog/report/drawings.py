@@ -64,7 +64,7 @@ def backward_graphs(database: Database, of_rank: str, drawings: Drawings) -> Ite
         ORDER BY min(seq) OVER (PARTITION BY graph), node"""
     )
     for nodes in grouped(rows, lambda row: row["graph"]).values():
-        places = {row["node"]: place_of(row) for row in nodes[: limits.NODES_OF_A_DRAWING]}
-        holder = {"nodes": len(nodes), "step": nodes[0]["step"], "places": list(places.items())}
+        places = list(map(place_of, nodes[: limits.NODES_OF_A_DRAWING]))
+        holder = {"nodes": len(nodes), "step": nodes[0]["step"], "places": places}
         drawings.add_backward(holder, nodes)
         yield holder

@@ -17,7 +17,7 @@ def pack_log(page: Page, database: Database, run: str) -> int:
         (LogFilter(), limits.FIRST_LOG_ROWS, limits.LAST_LOG_ROWS),
         (LogFilter(level="warning"), limits.GRAVE_LOG_ROWS, limits.GRAVE_LOG_ROWS),
     ]
-    cells = (
+    cells = [
         (
             *(clock(row) if row["time"] else None, row["rank"], row["step"], row["level"]),
             row["source"],
@@ -25,8 +25,9 @@ def pack_log(page: Page, database: Database, run: str) -> int:
             place_of(row) or None,
         )
         for row in excerpt(database, ends)
-    )
-    kept = page.pack_table("log", _COLUMNS, cells)
+    ]
+    # The rows are in order already, and their clock starts again each day.
+    kept = page.pack_table("log", _COLUMNS, cells, time=list(range(len(cells))))
     total: int = database.rows("SELECT count(*) AS total FROM logs")[0]["total"]
     remedy = (
         f"They are the first {limits.FIRST_LOG_ROWS:,}, the last {limits.LAST_LOG_ROWS:,}, and up "

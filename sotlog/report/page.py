@@ -49,9 +49,12 @@ class Page:
         self.packs[name] = orjson.dumps(value)
         return name
 
-    def pack_table(self, name: str, columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> int:
+    def pack_table(
+        self, name: str, columns: Sequence[str], rows: Iterable[Sequence[Any]], **keys: list[Any]
+    ) -> int:
+        """`keys` has a value for each row, for those columns that do not sort as they read."""
         cells = [[cell if _is_plain(cell) else shown(cell) for cell in row] for row in rows]
-        self.pack(name, {"columns": columns, "rows": cells})
+        self.pack(name, {"columns": columns, "rows": cells, "keys": keys})
         return len(cells)
 
     def note(self, view: str, text: str) -> None:

@@ -7,6 +7,7 @@ from typing import Any
 from sotlog.analysis.database import Database, Row
 from sotlog.analysis.diff.evidence import Evidence, read_evidence
 from sotlog.analysis.diff.ranks import compare_ranks
+from sotlog.analysis.diff.sentences import ranks_text
 from sotlog.analysis.overview import overview
 from sotlog.analysis.tree import tree
 from sotlog.analysis.wording import facts_of
@@ -40,7 +41,7 @@ def _is_troubled(node: Row) -> bool:
     is_trouble = node["kind"] in ("graph_break", "fallback", "blind_spot")
     return (
         is_trouble
-        or node["summary"].startswith("recompile")
+        or (node["kind"] == "compile" and node["summary"].startswith("recompile"))
         or any(map(_is_troubled, node["children"]))
     )
 
@@ -69,6 +70,22 @@ def _busiest_rank(evidence: Evidence) -> int | None:
     return statistics.mode(ranks) if ranks else None
 
 
+def _ranks_with_graphs(database: Database) -> set[int | None]:
+    tables = ("compiles", "subgraphs", "ir", "guards", "grad_nodes")
+    sql = " UNION ".join(f"SELECT rank FROM {table}" for table in tables)
+    return {row["rank"] for row in database.rows(sql)}
+
+
+def _note_other_ranks(page: Page, others: set[int | None], choices: list[int], run: str) -> None:
+    start = "The tree, subgraphs, backward graphs and guards leave out"
+    if ranks := sorted(rank for rank in others if rank is not None):
+        command = f"`sotlog report {run} --rank {ranks[0]}` shows that one."
+        remedy = command if ranks[0] in choices else "SQL has all."
+        page.note("tree", f"{start} {ranks_text(ranks)}. {remedy}")
+    if None in others:
+        page.note("tree", f"{start} processes without a rank. SQL has them, where `rank IS NULL`.")
+
+
 def _rank_groups(evidence: Evidence) -> list[Row]:
     if _busiest_rank(evidence) is None or len(evidence.database.runs[0].ranks) < 2:
         return []
@@ -81,11 +98,15 @@ def run_page(database: Database, rank: int | None) -> str:
     page, highlighter, drawings = Page(), Highlighter(), Drawings()
     evidence = read_evidence(database)
     compiled = tree(database, _busiest_rank(evidence) if rank is None else rank)
-    of_rank = f"rank IS NOT DISTINCT FROM {literal(compiled['rank'])}"
+    rank, ranks = compiled["rank"], _ranks_with_graphs(database)
+    if not compiled["functions"]:  # An eager run may still have backward graphs.
+        rank = min((known for known in ranks if known is not None), default=None)
+    of_rank = f"rank IS NOT DISTINCT FROM {literal(rank)}"
     run: dict[str, Any] = overview(evidence, [], ())
     id, problems = shlex.quote(run["run_id"]), run["problems"][: limits.FINDINGS]
     remedy = f"`sotlog show {id} --format json` has all."
     page.note_cut("problems", len(problems), len(run["problems"]), "problems", remedy)
+    _note_other_ranks(page, ranks - {rank}, compiled["ranks"], id)
     excerpts = [excerpt(problem, evidence.sources, highlighter) for problem in problems]
     files = source_files(page, database, of_rank, highlighter)
 
@@ -106,12 +127,13 @@ def run_page(database: Database, rank: int | None) -> str:
         has_charts=has_times,
         run=run,
         selector=id,
+        named_rank=rank if ranks - {rank} else None,
         facts=facts_of(run),
         problems=list(zip(problems, excerpts, strict=True)),
         rank_groups=_rank_groups(evidence),
         files=files,
         tree=compiled | {"functions": _functions(page, compiled["functions"], id)},
-        reasons=table_of(compiled["reasons"][: limits.QUERY_ROWS]),
+        reasons=table_of(compiled["reasons"], most=limits.QUERY_ROWS),
         has_times=has_times,
         subgraphs=subgraphs,
         backward=drawn,

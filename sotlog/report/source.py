@@ -57,10 +57,9 @@ def _outermost(sources: list[Source]) -> Iterator[Source]:
             yield (outer := source)
 
 
-def _sources(database: Database, marks: Mapping[str, list[Row]]) -> list[Source]:
+def _sources(rows: list[Row], marks: Mapping[str, list[Row]]) -> list[Source]:
     """A marked line outside the recorded functions, as in an import, stands alone."""
-    rows = database.rows(shipped_query("_diff/sources").sql)
-    by_file = grouped((Source(**row) for row in rows if row["line"]), lambda source: source.file)
+    by_file = grouped((Source(**row) for row in rows), lambda source: source.file)
     sources = [source for known in by_file.values() for source in _outermost(known)]
     covered = {place for source in sources for place in _places(source)}
     for place, (first, *_) in marks.items():
@@ -82,14 +81,17 @@ def source_files(
     marks = grouped(database.rows(shipped_query("_report/source_marks").sql), place_of)
     by_line = database.rows(f"FROM ({shipped_query('ir/ops_by_line').sql}) WHERE {of_rank}")
     ops = {place_of(row): row["ops"] for row in by_line}
-    sources = _sources(database, marks)
+    recorded = database.rows(shipped_query("_diff/sources").sql)
+    placed = [row for row in recorded if (row["line"] or 0) > 0]
+    sources = _sources(placed, marks)
     sources.sort(key=lambda source: marks.keys().isdisjoint(_places(source)))
     kept, room = [], limits.SOURCE_LINES
     for source in sources:
         if _length(source) <= room:
             kept.append(source)
             room -= _length(source)
-    page.note_cut("source", len(kept), len(sources), "functions", "The table `sources` has all.")
+    total = len(sources) + len(recorded) - len(placed)
+    page.note_cut("source", len(kept), total, "functions", "The table `sources` has all.")
 
     def lines(source: Source) -> Iterator[Line]:
         tokens = highlighter.lines(source.text.rstrip())

@@ -29,20 +29,39 @@ class Subgraphs:
         # Those with a backward program, and its stage.
         self.backward: list[tuple[str, str]] = []
         self._rows = database.rows(
-            f"""SELECT g.*, c.duration_ms AS compile_ms, count(*) OVER () AS total
-            FROM (SELECT * EXCLUDE (constants, extra, time) FROM subgraphs WHERE {of_rank}) AS g
+            f"""WITH own AS (
+                SELECT * EXCLUDE (constants, extra, time) FROM subgraphs WHERE {of_rank}
+            )
+            SELECT g.*, c.duration_ms AS compile_ms, count(*) OVER () AS total,
+                count(is_ir_only) OVER () AS ir_only
+            FROM (
+                FROM own
+                UNION ALL BY NAME
+                SELECT ir.process, subgraph AS name, min(seq) AS seq, true AS is_ir_only
+                FROM ir ANTI JOIN own
+                    ON ir.process = own.process AND subgraph IS NOT DISTINCT FROM own.name
+                WHERE {of_rank} AND text IS NOT NULL GROUP BY ALL
+            ) AS g
             LEFT JOIN compiles AS c USING (process, compile_id)
             ORDER BY g.run_ms DESC, g.op_num DESC, g.seq LIMIT {limits.SUBGRAPHS}"""
         )
         self.count = self._rows[0]["total"] if self._rows else 0
+        # Such as an ahead-of-time compile, whose log has IR and no subgraph.
+        self.ir_only = self._rows[0]["ir_only"] if self._rows else 0
         page.note_cut("subgraphs", len(self._rows), self.count, "subgraphs", "SQL has them all.")
         # Two processes of a rank may use one name.
         uses = collections.Counter[str]()
+        self._placed: dict[Hashable, str] = {}
         for row in sorted(self._rows, key=lambda row: (row["process"], row["seq"])):
             uses[name := printable(row["name"] or "unnamed")] += 1
             row["id"] = name if uses[name] == 1 else f"{name} ({uses[name]})"
+            self._placed.setdefault(_name_and_place(row["name"], row), row["id"])
         self.ids = {(row["process"], row["name"]): row["id"] for row in self._rows}
-        self.names = set(self.ids.values())
+
+    def id_in_tree(self, node: Row) -> str | None:
+        """That of the first subgraph that the node stands for."""
+        names = node["subgraphs"]
+        return self._placed.get(_name_and_place(names[0], node)) if names else None
 
     def read_prints(self, highlighter: Highlighter, drawings: Drawings) -> None:
         later = []
@@ -73,7 +92,7 @@ class Subgraphs:
         order = {key: index for index, key in enumerate(self.ids)}
         listed = self._database.rows(
             f"""SELECT process, seq, subgraph, stage, length(text) AS size FROM ir
-            WHERE {self._of_rank} AND text IS NOT NULL AND stage IS NOT NULL ORDER BY seq"""
+            WHERE {self._of_rank} AND text IS NOT NULL ORDER BY seq"""
         )
         # As in `sotlog ir`, the last print of a stage counts.
         prints = list({(_owner(r), r["stage"]): r for r in listed if _owner(r) in order}.values())
@@ -86,8 +105,9 @@ class Subgraphs:
         remedy = f"The costliest subgraphs have theirs. `sotlog ir {self._run} NAME` prints any."
         self._page.note_cut("subgraphs", len(chosen), len(prints), "prints of IR", remedy)
         rows = self._database.rows(
-            f"""SELECT process, seq, subgraph, stage, dialect, op_files, op_lines,
-                left(text, {limits.PRINT_CHARACTERS}) AS text, length(text) AS size
+            f"""SELECT process, seq, subgraph, coalesce(stage, 'no stage') AS stage, dialect,
+                op_files, op_lines, left(text, {limits.PRINT_CHARACTERS}) AS text,
+                length(text) AS size
             FROM ir SEMI JOIN (SELECT unnest({literal(list(chosen))}::TEXT[]) AS wanted)
                 ON process || ' ' || seq = wanted"""
         )
@@ -99,6 +119,20 @@ class Subgraphs:
             self._page.pack(f"subgraph/{id}", stages)
         columns = ("subgraph", "function", "place", *_NUMBERS, "fingerprint")
         self._page.pack_table("subgraphs", columns, map(_cells, self._rows))
+        self._page.pack("ir queries", self._ir_queries())
+
+    def _ir_queries(self) -> dict[str, str]:
+        """SQL for the subgraphs whose name `sotlog ir` takes for that of another process."""
+        hidden = self._database.rows(
+            """FROM (SELECT DISTINCT rank, process, subgraph FROM ir)
+            QUALIFY dense_rank() OVER (PARTITION BY lower(subgraph) ORDER BY rank, process) > 1"""
+        )
+        return {
+            self.ids[process, name]: "SELECT stage, text FROM ir "
+            f"WHERE process = {literal(process)} AND subgraph = {literal(name)}"
+            for process, name in map(_owner, hidden)
+            if (process, name) in self.ids
+        }
 
     def pack_guards(self) -> int:
         rows = self._database.rows(
@@ -127,6 +161,10 @@ class Subgraphs:
 
 def _owner(row: Row) -> tuple[Hashable, Any]:
     return row["process"], row["subgraph"]
+
+
+def _name_and_place(name: str | None, row: Row) -> Hashable:
+    return name, row["function"], row["file"], row["line"]
 
 
 def _cells(row: Row) -> tuple[Any, ...]:

@@ -1,5 +1,7 @@
 """What each rank did when."""
 
+import collections
+
 from sotlog.analysis.catalog import shipped_query
 from sotlog.analysis.database import Database, Row
 from sotlog.analysis.diff.pairing import grouped
@@ -9,8 +11,18 @@ from sotlog.report import limits
 from sotlog.report.page import Page
 
 
-def _track(row: Row) -> str:
-    return f"pid {row['pid']}" if row["rank"] is None else f"rank {row['rank']}"
+def _tracks(rows: list[Row]) -> dict[str, list[Row]]:
+    """One for a rank, unless several of its processes have bars, which would cover each other."""
+    workers = {(row["rank"], row["process"]) for row in rows if row["duration_us"] is not None}
+    crowds = collections.Counter(rank for rank, _ in workers)
+
+    def name(row: Row) -> str:
+        rank, pid = f"rank {row['rank']}", f"pid {row['pid']}"
+        if row["rank"] is None:
+            return "process" if row["pid"] is None else pid
+        return f"{rank}, {pid}" if crowds[row["rank"]] > 1 and row["pid"] else rank
+
+    return grouped(rows, name)
 
 
 def _seconds(microseconds: int | None) -> float | None:
@@ -42,7 +54,7 @@ def pack_timeline(page: Page, database: Database, run: str) -> bool:
         page.note_cut("timeline", len(totals), max(totals, default=0), what, remedy)
     if (merged := max((row["merged"] or 1 for row in rows), default=1)) > 1:
         page.note("timeline", f"One bar stands for up to {merged:,} steps or calls. {remedy}")
-    tracks = list(grouped(rows, _track).items())
+    tracks = list(_tracks(rows).items())
     page.note_cut("timeline", limits.TIMELINE_TRACKS, len(tracks), "ranks or processes", remedy)
     origin_us = min((row["start_us"] for row in rows), default=0)
     page.pack(

@@ -1,12 +1,14 @@
 """Pages of runs that are hostile, huge, empty or imported."""
 
+import json
+
 import pytest
 
-import sotlog
 from sotlog.report import limits
 from tests.diff.runs import call, compiling, graph_break, log, place, recompile, source, write
 from tests.importing.logs import FIXTURES, imported
 from tests.report.browser import opened
+from tests.report.pages import page_of
 
 pytestmark = pytest.mark.browser
 
@@ -22,11 +24,6 @@ def subgraph(name, ops, **where):
         ("subgraph", {"name": name, "op_num": len(ops), **place(**where)}),
         ("ir", {"subgraph": name, "stage": "captured", "dialect": "pir", "text": text}),
     ]
-
-
-def page_of(project, *runs):
-    sotlog.open(project.store).report(project.folder / "page.html", *runs)
-    return project.folder / "page.html"
 
 
 def test_recorded_text_stays_text(browser, project):
@@ -111,6 +108,68 @@ def test_the_log_is_searched_and_filtered(browser, project):
         report.find("input").fill("LOSS=nan")
         assert report.column("message") == ["Slow  loss=NaN"]
         assert report.texts("[role=status]") == ["1 of 502 log rows"]
+
+
+def test_sparse_rows_are_shown_or_counted(browser, project):
+    events = [
+        ("ir", {"subgraph": "ahead", "text": "only IR"}),
+        ("source", {"function": "f", "text": "def f(): ..."}),
+        graph_break(None, file="", line=0),
+        ("blind_spot", place(line=9, reason="Skipped.")),
+        ("grad_node", {"graph": "g", "node": -1, "name": "A", "next_ids": [5], **place(line=9)}),
+        ("grad_node", {"graph": "g", "node": 5, "name": "B"}),
+        *(graph_break(None, line=9, reason=f"Reason {n}.") for n in range(limits.QUERY_ROWS)),
+    ]
+    write(project, "sparse", events)
+    with opened(browser, page_of(project)) as report:
+        report.each_view()
+        assert (
+            report.go("#problems").texts(".plain li")[0].startswith("Source: The page has 1 of 2")
+        )
+        assert report.go("#source").texts(".line .text") == ["This line was not recorded."]
+        assert report.go("#tree").texts("p.aside") == ["These are the first 20 rows."]
+        assert report.go("#subgraphs").texts("[role=status]") == ["1 subgraph"]
+        assert report.click("td a").texts(".listing .text") == ["only IR"]
+        assert report.go("#backward").find(".edge").count() == 1
+        assert report.click(".node:has-text('A')").address == "#line/m.py:9"
+
+
+def test_a_kernel_without_a_handle_is_tied_by_its_name(browser, project):
+    captured = "class GraphModule(torch.nn.Module):\n    def forward(self, x):\n"
+    captured += "        act = torch.relu(x)\n        return (act,)\n"
+    code = "fused_0 = async_compile.cpp(KERNEL)\ndef call(x):\n    fused_0(x)\n    return x"
+    ties = json.dumps({"cppCodeToPost": {"fused_0": ["relu"]}, "postToPre": {"relu": ["act"]}})
+    prints = {"captured": ("fx", captured), "forward_code": ("python", code)}
+    prints["provenance"] = "provenance", ties
+    events = [
+        ("ir", {"subgraph": "g", "stage": stage, "dialect": dialect, "text": text})
+        for stage, (dialect, text) in prints.items()
+    ]
+    write(project, "old", events)
+    with opened(browser, page_of(project), "#subgraph/g/captured/forward_code") as report:
+        report.click(".line:has-text('relu')")
+        assert report.texts(".related .gutter") == ["1", "3"]
+
+
+def test_timings_sort_by_value_and_an_empty_setting_is_not_unset(browser, project):
+    times = {"a": 0.6, "b": 20061, "c": 0.1, "d" * 200: 479}
+    compiles = [compiling(function=name, ms=ms) for name, ms in times.items()]
+    write(project, "old", [*compiles, ("setting", {"key": "K", "value": ""})])
+    write(project, "new", [*compiles, ("setting", {"key": "K", "value": "1"})])
+    with opened(browser, page_of(project, "old", "new")) as report:
+        assert report.texts(".answer td") == ["K", '""', "1"]
+        report.go("#timings").click("th button:text('before')")
+        assert report.column("before") == ["0.1", "0.6", "479", "20,061"]
+        # The long name does not push the times out of sight.
+        assert report.find(".table").evaluate("box => box.scrollWidth - box.clientWidth") == 0
+
+
+def test_the_totals_fit_one_row_of_a_small_laptop(browser, project):
+    write(project, "slow", [compiling(ms=123_456)])
+    with opened(browser, page_of(project)) as report:
+        report.page.set_viewport_size({"width": 1024, "height": 720})
+        boxes = [total.bounding_box() for total in report.find(".totals > div").all()]
+        assert [box["y"] for box in boxes] == [boxes[0]["y"]] * 6
 
 
 def test_runs_without_a_compile(browser, project):

@@ -47,7 +47,7 @@ function backwardGraphs(graphs) {
     const title = `Graph ${index + 1}: ${graph.nodes} nodes` + (graph.step == null ? "" : `, first in step ${graph.step}`);
     const { element, nodes } = drawingOf(graph, title);
     element.classList.add("panel");
-    for (const [number, place] of graph.places) {
+    for (const [number, place] of graph.places.entries()) {
       if (sourceLine(place)) nodes.get(number).addEventListener("click", () => { location.hash = address("line", place); });
     }
     return [h("h2", {}, title), element];

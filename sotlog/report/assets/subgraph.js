@@ -43,8 +43,15 @@ function stageContent({ stage, lines, shortened }) {
   return content;
 }
 
-function drawingContent(stage, name, run) {
-  if (!stage.svg) return message("This drawing was left out. To make it: ", `sotlog ir ${run} ${quoted(name)} --stage ${stage.stage} -o graph.svg`);
+// Those that print and draw its IR. With `sql`, `sotlog ir` would find a namesake instead.
+function commandsFor(run, name, sql) {
+  const print = sql ? `sotlog query --run ${run} ${quoted(sql)}` : `sotlog ir ${run} ${quoted(name)}`;
+  return { print, draw: (stage) => !sql && `${print} --stage ${stage} -o graph.svg` };
+}
+
+function drawingContent(stage, name, commands) {
+  const command = commands.draw(stage.stage);
+  if (!stage.svg) return message(`This drawing was left out.${command ? " To make it: " : ""}`, command);
   const { element, canvas, nodes } = drawingOf(stage, `The ops of ${name}`);
   const drawn = stage.lines.filter((line) => nodes.has(line[3]));
   return { element, box: canvas, items: drawn.map((line) => itemOf(nodes.get(line[3]), stage.stage, line)) };
@@ -77,7 +84,8 @@ function guardsContent({ columns, rows }) {
     places: row[place] ? [row[place]] : [],
     keys: [],
   }));
-  return listing(items.map((item) => item.element), items);
+  const note = rows.some((row) => row[outcome]) && h("p", { class: "notice" }, "Those that failed belong to earlier versions, and caused this compile.");
+  return listing([note, ...items.map((item) => item.element)], items);
 }
 
 class Pane {
@@ -131,17 +139,17 @@ class Pane {
   }
 }
 
-function paneChoices(facts, stages, guards, run) {
+function paneChoices(facts, stages, guards, commands) {
   const name = facts.subgraph;
   const choices = new Map();
   for (const stage of stages) {
     choices.set(stage.stage, { title: stage.stage, content: () => stageContent(stage) });
     if (stage.has_drawing) {
-      choices.set(DRAWING + stage.stage, { title: `${stage.stage}, drawn`, content: () => drawingContent(stage, name, run) });
+      choices.set(DRAWING + stage.stage, { title: `${stage.stage}, drawn`, content: () => drawingContent(stage, name, commands) });
     }
   }
   if (!stages.length) {
-    choices.set("ir", { title: "IR", content: () => message("Its IR is not on this page. If it was recorded: ", `sotlog ir ${run} ${quoted(name)}`) });
+    choices.set("ir", { title: "IR", content: () => message("Its IR is not on this page. If it was recorded: ", commands.print) });
   }
   choices.set("source", { title: "Source", content: () => sourceContent(stages, facts.place) });
   const rows = guards.rows.filter((row) => row[guards.columns.indexOf("subgraph")] === name);
@@ -150,12 +158,12 @@ function paneChoices(facts, stages, guards, run) {
 }
 
 async function subgraphView(run, [name, left, right]) {
-  const [table, stages, guards] = await Promise.all(["subgraphs", `subgraph/${name}`, "guards"].map(unpack));
+  const [table, stages, guards, queries] = await Promise.all(["subgraphs", `subgraph/${name}`, "guards", "ir queries"].map(unpack));
   const title = h("h1", { tabindex: -1 }, h("a", { href: "#subgraphs" }, "Subgraphs"), " / ", name);
   const row = table.rows.find(([id]) => id === name);
   if (!row) return [title, message("The page has no subgraph of that name.").element];
   const facts = Object.fromEntries(table.columns.map((column, index) => [column, row[index]]));
-  const choices = paneChoices(facts, stages ?? [], guards, run);
+  const choices = paneChoices(facts, stages ?? [], guards, commandsFor(run, name, Object.hasOwn(queries, name) && queries[name]));
   const known = (wanted, otherwise) => (choices.has(wanted) ? wanted : otherwise);
   function keepInAddress() {
     history.replaceState(null, "", address("subgraph", name, ...panes.map((pane) => pane.menu.value)));

@@ -1,6 +1,7 @@
 // A table that can be sorted and searched. Only some of its rows are elements at a time.
 
 const TABLE_PAGE = 200;
+const LENGTHY = 40;
 const LEVELS = ["debug", "info", "warning", "error", "critical"];
 const COLUMN_TITLES = {
   op_num: "ops", run_ms: "time, ms", steady_ms: "per call, ms", compile_ms: "compile, ms", place: "at",
@@ -20,15 +21,16 @@ function tableCell(column, value) {
   const kind = [...LEVELS, "failed", "added", "removed"].includes(value) ? value : "";
   const content = isSubgraph ? h("a", { href: address("subgraph", value) }, value)
     : column === "place" ? placeLink(value) : value;
-  return h("td", { class: `${CELL_STYLES[column] ?? ""} ${kind}` }, content);
+  return h("td", { class: `${CELL_STYLES[column] ?? (value.length > LENGTHY ? "lengthy" : "")} ${kind}` }, content);
 }
 
-function rowOrder(index, sign) {
+function sortedBy(items, keys, sign = 1) {
   const words = new Intl.Collator("en", { numeric: true });
-  return ({ [index]: a }, { [index]: b }) => {
+  function order(a, b) {
     if (a == null || b == null) return (a == null) - (b == null);
     return sign * (typeof a === "number" ? a - b : words.compare(a, b));
-  };
+  }
+  return [...items.keys()].sort((i, j) => order(keys[i], keys[j])).map((at) => items[at]);
 }
 
 // A menu for a column with few values. For `level` it keeps the graver ones too.
@@ -36,8 +38,7 @@ function columnFilter({ columns, rows }, column, onchange) {
   const index = columns.indexOf(column);
   const found = new Set(rows.map((row) => row[index]).filter((value) => value != null));
   const isLevel = column === "level";
-  const values = isLevel ? LEVELS.filter((level) => found.has(level))
-    : [...found].map((value) => [value]).sort(rowOrder(0, 1)).flat();
+  const values = isLevel ? LEVELS.filter((level) => found.has(level)) : sortedBy([...found], [...found]);
   if (values.length < (isLevel ? 1 : 2)) return null;
   const label = (value) => (isLevel ? `${value} and graver` : `${column} ${value}`);
   const menu = h("select", { "aria-label": column, onchange },
@@ -73,9 +74,8 @@ function dataTable(data, label) {
       const descends = before ? before === "ascending" : isNumber;
       for (const other of headers) other.removeAttribute("aria-sort");
       cell.setAttribute("aria-sort", descends ? "descending" : "ascending");
-      // The log is in order already, and its clock starts again each day.
-      rows = columns[index] === "time" ? (descends ? data.rows.toReversed() : data.rows)
-        : data.rows.toSorted(rowOrder(index, descends ? -1 : 1));
+      const keys = data.keys[columns[index]] ?? data.rows.map((row) => row[index]);
+      rows = sortedBy(data.rows, keys, descends ? -1 : 1);
       refresh();
     }
     return cell;
@@ -89,7 +89,7 @@ function dataTable(data, label) {
   function refresh() {
     const wanted = search.value.trim().toLowerCase();
     matching = rows.filter((row) => filters.every(({ keeps }) => keeps(row)) && (!wanted || textOf(row).includes(wanted)));
-    const total = `${numberText(rows.length)} ${label}`;
+    const total = `${numberText(rows.length)} ${rows.length === 1 ? label.replace(/s$/, "") : label}`;
     status.textContent = matching.length < rows.length ? `${numberText(matching.length)} of ${total}` : total;
     body.replaceChildren();
     extend(TABLE_PAGE);
