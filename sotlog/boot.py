@@ -5,15 +5,23 @@ import contextlib
 import functools
 import importlib
 import os
-from collections.abc import Callable, Iterator
+import sys
+from collections.abc import Iterator
 
 from sotlog.adapters.imports import after_import
-from sotlog.core.errors import SotlogError, notify_once
+from sotlog.core.errors import SotlogError
 from sotlog.core.settings import VARIABLES, Settings, read_settings
 from sotlog.core.untraced import Untraced
 from sotlog.recording.identity import Run, resolve_run
 from sotlog.recording.session import session
-from sotlog.recording.shutdown import Ending, end_recording, end_with_worker, watch_exit_status
+from sotlog.recording.shutdown import (
+    Ending,
+    end_recording,
+    end_with_worker,
+    loaded_recorder,
+    never_raise,
+    watch_exit_status,
+)
 
 # Each adapter is installed once the module on the left has been imported.
 ADAPTERS = (
@@ -33,7 +41,7 @@ _exported: dict[str, tuple[str | None, str]] = {}
 @functools.cache
 def start() -> None:
     """Read the environment and record if it says so. Only the first call does anything."""
-    _never_raise(_apply)
+    never_raise(_apply)
 
 
 def configure(
@@ -67,7 +75,7 @@ def configure(
         _overrides.clear()
     _overrides.update(given)
     with Untraced():
-        _never_raise(_apply)
+        never_raise(_apply)
 
 
 @contextlib.contextmanager
@@ -83,20 +91,13 @@ def separate_run(store: os.PathLike[str], name: str) -> Iterator[Run]:
         _overrides.clear()
         _overrides.update(overrides)
         with Untraced():
-            _never_raise(functools.partial(_apply, outer))
+            never_raise(functools.partial(_apply, outer))
 
 
 def stop() -> None:
     """Record nothing in this process, and leave its environment as it was given."""
     _withdraw_exports()
     session.switch(Settings(), None)
-
-
-def _never_raise(action: Callable[[], None]) -> None:
-    try:
-        action()
-    except Exception as error:
-        notify_once(f"cannot record: {type(error).__name__}: {error}. The program goes on.")
 
 
 def _apply(resumed: Run | None = None) -> None:
@@ -139,10 +140,41 @@ def _withdraw_exports() -> None:
 @functools.cache
 def _install() -> None:
     # Registered before the program's own exit handlers, so it runs after them.
-    atexit.register(_never_raise, end_recording)
+    atexit.register(never_raise, end_recording)
     watch_exit_status()
+    if hasattr(os, "register_at_fork"):
+        # In the child it runs before the program's own hooks, which may log.
+        os.register_at_fork(
+            before=functools.partial(never_raise, _before_fork), after_in_child=_leave_parent
+        )
+    after_import("multiprocessing.util", functools.partial(never_raise, _watch_workers))
     for trigger, adapter in ADAPTERS:
         install_after_import(trigger, adapter)
+
+
+def _before_fork() -> None:
+    if run := session.run:
+        with Untraced():
+            _finish_imports()
+            importlib.import_module("sotlog.recording.output").prepare_fork(run)
+
+
+def _finish_imports() -> None:
+    """A child would wait for ever for a module that another thread was importing at the fork."""
+    importlib.import_module("sotlog.recording.recorder")
+    if "logging" in sys.modules:
+        importlib.import_module("sotlog.adapters.stdlib_records")
+    for name in [name for name in list(sys.modules) if name.startswith("sotlog.")]:
+        importlib.import_module(name)  # Waits if it is under way.
+
+
+def _leave_parent() -> None:
+    if recorder := loaded_recorder():
+        recorder.leave_parent()
+
+
+def _watch_workers() -> None:
+    sys.modules["multiprocessing.util"].register_after_fork(end_with_worker, end_with_worker)
 
 
 @functools.cache
@@ -151,4 +183,4 @@ def install_after_import(trigger: str, adapter: str) -> None:
         with Untraced():
             importlib.import_module(f"sotlog.adapters.{adapter}").install()
 
-    after_import(trigger, functools.partial(_never_raise, install))
+    after_import(trigger, functools.partial(never_raise, install))

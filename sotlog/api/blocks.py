@@ -26,17 +26,18 @@ class Span:
 
     def __enter__(self) -> None:
         call, depth = outside = position.get()
-        position.set((call, depth + 1))
         fields = None
         if self._fields and session.run:
             with Untraced():
                 fields = plain(self._fields)
         self._entries.append((outside, fields, time.perf_counter_ns()))
+        # Last here and first on the way out, so that Ctrl-C leaves the depth as it should be.
+        position.set((call, depth + 1))
 
     def __exit__(self, error_type: type[BaseException] | None, *_: object) -> None:
         outside, fields, started = self._entries.pop()
-        duration_ms = (time.perf_counter_ns() - started) / 1e6
         position.set(outside)
+        duration_ms = (time.perf_counter_ns() - started) / 1e6
         try:
             recorder.event(
                 "span",

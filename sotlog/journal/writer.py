@@ -14,6 +14,8 @@ from sotlog.journal.liveness import own_header
 
 _FIRST_WINDOW = 64 << 10
 _LARGEST_WINDOW = 2 << 20
+# Empty lines after the header, which have room for one short record when the disk has none.
+_RESERVE = b"\n" * 256
 # Linux 5.14+: fault a window's pages in with one call, which is cheaper than one by one.
 _MADV_POPULATE_WRITE = 23
 
@@ -28,33 +30,44 @@ class SegmentWriter:
 
     `quick_append` may be called from any thread without a lock, since a write to a mapping is
     one step under the GIL. When it raises ValueError, take a lock and call `append`.
+
+    A signal handler may raise after any call in here, so each leaves a state to go on from.
     """
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, *, may_map: bool) -> None:
         self.quick_append: Callable[[bytes], int] = no_room
         self.size = 0
         self._window: mmap.mmap | None = None
-        self._mapping = filesystem.is_mappable(path.parent)
-        self._torn = False
+        self._mapping = may_map and filesystem.is_mappable(path.parent)
+        # Whether the file may hold something past `size`.
+        self._ragged = False
         # Locked before it gets its name, or a sealer could take it for a dead process's file.
         draft = path.with_name("." + path.name)
-        self._file = draft.open("xb+", buffering=0)
+        draft.unlink(missing_ok=True)
+        self._file = filesystem.PrivateFile(draft, create=True)
         try:
             locked = filesystem.hold_lock(self._file.fileno())
             header = own_header(filesystem.is_local(path.parent), locked)
-            self._write(json.dumps(header._asdict()).encode() + b"\n")
+            first_line = json.dumps(header._asdict()).encode() + b"\n"
+            self._write(first_line + _RESERVE)
+            self._reserve_at: int | None = len(first_line)
             if not locked:
                 self._file.close()  # Windows cannot rename an open file.
-            draft.rename(path)
+            draft.replace(path)
             if not locked:
-                self._file = path.open("rb+", buffering=0)
-        except OSError:
+                self._file = filesystem.PrivateFile(path, create=False)
+        except BaseException:
             self._file.close()
             draft.unlink(missing_ok=True)
             raise
 
+    @property
+    def is_open(self) -> bool:
+        """False also if the program has closed its descriptor."""
+        return self._file.is_open
+
     def append(self, line: bytes) -> None:
-        """Raises OSError if the line could not be stored."""
+        """Raises OSError if the line could not be stored. No part of it is then left."""
         while self._mapping:
             with contextlib.suppress(ValueError):
                 self.quick_append(line)
@@ -62,12 +75,24 @@ class SegmentWriter:
             self._move_window(len(line))
         self._write(line)
 
+    def write_in_reserve(self, line: bytes) -> bool:
+        """Store one short line in space that the file has already."""
+        offset, self._reserve_at = self._reserve_at, None
+        if offset is None or len(line) > len(_RESERVE):
+            return False
+        self._file.write_at(offset, line)
+        return True
+
+    def require_link(self) -> None:
+        """Writing to a deleted file raises nothing, so this does."""
+        if not os.fstat(self._file.fileno()).st_nlink:
+            raise FileNotFoundError(errno.ENOENT, "the journal was deleted")
+
     def close(self) -> None:
         """Mark the segment as complete and give back the reserved space."""
         try:
             unused = self._release_window()
-            self.size -= unused
-            self._file.truncate(self.size)
+            self.size, self._ragged = self.size - unused, True
             self._write(TRAILER)
         finally:
             self._file.close()
@@ -75,23 +100,27 @@ class SegmentWriter:
     def abandon(self) -> None:
         """Let go of the file without touching it, as a forked child must."""
         if self._window is not None:
-            self._window.close()
+            self._file.unmap(self._window)
         self._file.close()
 
     def _write(self, line: bytes) -> None:
-        if self._torn:
-            line = b"\n" + line
-        self._file.seek(self.size)
-        self._torn = True
-        written = self._file.write(line)
-        self.size += written
-        if written < len(line):
-            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
-        self._torn = False
+        self._cut_back()
+        self._ragged = True
+        try:
+            self._file.write_at(self.size, line)
+        except OSError:
+            self._cut_back()
+            raise
+        self.size, self._ragged = self.size + len(line), False
+
+    def _cut_back(self) -> None:
+        if self._ragged:
+            os.ftruncate(self._file.fileno(), self.size)
+            self._ragged = False
 
     def _release_window(self) -> int:
         """Returns how many bytes at its end are only padding."""
-        window, self._window, self.quick_append = self._window, None, no_room
+        window = self._window
         if window is None:
             return 0
         # Other threads may still hold the window's `write`. Filling it up makes theirs fail.
@@ -100,27 +129,25 @@ class SegmentWriter:
             with contextlib.suppress(ValueError):
                 window.write(b"\n" * unused)
                 break
-        window.close()
+        self._window, self.quick_append = None, no_room
+        self._file.unmap(window)
         return unused
 
     def _move_window(self, needed: int) -> None:
         self._release_window()
-        if not os.fstat(self._file.fileno()).st_nlink:
-            raise FileNotFoundError(errno.ENOENT, "the journal was deleted")
+        self.require_link()
         overlap = self.size % mmap.ALLOCATIONGRANULARITY
         start = self.size - overlap
         # Windows double and stay aligned, so that the kernel can back them with huge pages.
         unit = min(max(start, _FIRST_WINDOW), _LARGEST_WINDOW)
         length = -(-(overlap + needed) // unit) * unit
         try:
-            os.posix_fallocate(self._file.fileno(), start, length)
-            window = mmap.mmap(self._file.fileno(), length, offset=start)
+            window = self._file.map(start, length)
         except OSError:
-            self._mapping = False
+            self._mapping, self._ragged = False, True
             return
-        with contextlib.suppress(OSError):
-            window.madvise(mmap.MADV_HUGEPAGE)
-        with contextlib.suppress(OSError):
-            window.madvise(_MADV_POPULATE_WRITE)
+        for advice in (getattr(mmap, "MADV_HUGEPAGE", mmap.MADV_NORMAL), _MADV_POPULATE_WRITE):
+            with contextlib.suppress(OSError):
+                window.madvise(advice)
         window.seek(overlap)
         self.size, self._window, self.quick_append = start + length, window, window.write

@@ -26,7 +26,8 @@ def start_helper(module: str, *arguments: object, wait: bool, **options: Any) ->
     if not sys.executable or getattr(sys, "frozen", False):
         return False
     command = helper_command(module, *arguments)
-    if not wait:
+    is_detached = not wait and os.name == "posix"
+    if is_detached:
         # The shell ends at once, so the program's own `os.wait()` never meets the helper.
         command = ["/bin/sh", "-c", '"$@" &', "sh", *command]
     options |= {"stdin": subprocess.DEVNULL, "stdout": subprocess.DEVNULL}
@@ -35,7 +36,7 @@ def start_helper(module: str, *arguments: object, wait: bool, **options: Any) ->
     except (OSError, RuntimeError):
         return False
     with contextlib.suppress(subprocess.TimeoutExpired):
-        child.wait(LONGEST_WAIT_S)
+        child.wait(LONGEST_WAIT_S if wait or is_detached else 0)
     child.returncode = 0  # Or Popen warns about a child that is meant to run on.
     return True
 

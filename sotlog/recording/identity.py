@@ -10,8 +10,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from sotlog.core import layout
+from sotlog.core.errors import SotlogError
 from sotlog.core.settings import Settings
-from sotlog.recording.launchers import Launch, launch_of, rank_of
+from sotlog.recording.launchers import Launch, host_name, launch_of, rank_of
 from sotlog.recording.paths import START_DIRECTORY
 
 _INHERITED = "SOTLOG_INHERITED"
@@ -37,7 +38,7 @@ class Run(NamedTuple):
 
     def variables(self) -> dict[str, str]:
         """The environment that makes a child write to this run."""
-        inherited = [str(self.store), self.manifest, self.top_pid, self.pinned]
+        inherited = [str(self.store), self.manifest, self.top_pid, self.pinned, host_name()]
         return {
             "SOTLOG_DIR": str(self.store),
             "SOTLOG_RUN_ID": self.manifest.run_id,
@@ -47,7 +48,9 @@ class Run(NamedTuple):
 
 def _inherited_run(environ: Mapping[str, str]) -> Run | None:
     try:
-        store, manifest, top_pid, pinned = json.loads(environ[_INHERITED])
+        store, manifest, top_pid, pinned, host = json.loads(environ[_INHERITED])
+        # On another host or in a container, an equal pid is another process.
+        top_pid = top_pid if host == host_name() else 0
         return Run(Path(store), layout.Manifest(*manifest), top_pid, pinned)
     except (KeyError, ValueError, TypeError):
         return None
@@ -78,7 +81,7 @@ def _launch_run_id(launch: Launch, store: Path, name: str | None, rank: int | No
         seed = f"{launch.key}|{name}|{attempt}".encode(errors="replace")
         run_id = hashlib.sha256(seed).hexdigest()[:12]
         folder = layout.run_folder(store, run_id)
-        if not (folder / layout.MANIFEST).exists():
+        if not os.path.exists(folder / layout.MANIFEST):
             return previous if previous and launch.restarted else run_id
         if not launch.restarted and _awaits_rank(folder, rank):
             break
@@ -87,10 +90,13 @@ def _launch_run_id(launch: Launch, store: Path, name: str | None, rank: int | No
 
 
 def _awaits_rank(folder: Path, rank: int | None) -> bool:
-    if time.time_ns() - layout.read_manifest(folder).started_ns > _LAUNCH_WINDOW_NS:
+    try:
+        if time.time_ns() - layout.read_manifest(folder).started_ns > _LAUNCH_WINDOW_NS:
+            return False
+        names = [
+            *layout.list_segments(folder, layout.JOURNAL),
+            *layout.list_segments(folder, layout.TABLES),
+        ]
+    except (SotlogError, OSError):  # An earlier run's damage must not cost this one.
         return False
-    names = [
-        *layout.list_segments(folder, layout.JOURNAL),
-        *layout.list_segments(folder, layout.TABLES),
-    ]
     return all(layout.writer_of(name).rank != rank for name in names)

@@ -1,5 +1,7 @@
 """What distributed launchers tell a process about itself."""
 
+import os
+import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -13,6 +15,7 @@ _RANK_VARIABLES = (
     "SLURM_PROCID",
 )
 _DEFAULT_JOB_IDS = ("", "none", "default")
+_LOOPBACK = r"=(127\.|localhost|\[?::1\b)"
 
 
 class Launch(NamedTuple):
@@ -33,9 +36,21 @@ def rank_of(environ: Mapping[str, str]) -> int | None:
     return next((int(text) for text in given if text.isdecimal()), None)
 
 
+def host_name() -> str:
+    # Not from `platform`, which takes long to import.
+    return os.uname().nodename if hasattr(os, "uname") else os.environ.get("COMPUTERNAME", "")
+
+
 def launch_of(environ: Mapping[str, str]) -> Launch | None:
     """The launch that this process is a rank of, if it can be told from others."""
+    launch = _declared_launch(environ)
+    # Jobs on several hosts may share a store, and each have the same loopback address.
+    if launch and not launch.spans_hosts and re.search(_LOOPBACK, launch.key):
+        return launch._replace(key=f"{launch.key}|{host_name()}")
+    return launch
 
+
+def _declared_launch(environ: Mapping[str, str]) -> Launch | None:
     def key(*variables: str) -> str:
         return "|".join(f"{variable}={environ.get(variable, '')}" for variable in variables)
 

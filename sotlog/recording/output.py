@@ -1,108 +1,331 @@
-"""One process's chain of journal segments, kept going through threads, signals and full disks."""
+"""One process's journal segments, kept going through threads, signals, forks and full disks."""
 
-import collections
 import contextlib
+import errno
+import functools
+import mmap
+import os
 import threading
 import time
-from collections.abc import Callable
+import weakref
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any
 
 from sotlog.core import layout
 from sotlog.core.errors import notify_once
+from sotlog.journal.filesystem import require_size_allowed
 from sotlog.journal.writer import SegmentWriter, no_room
 from sotlog.recording.helpers import start_sealer
 from sotlog.recording.identity import Run
 
 SEGMENT_BYTES = 128 << 20
-_RETRY_AFTER_S = 1.0
+_SHORTEST_PAUSE_S, _LONGEST_PAUSE_S = 0.001, 1.0
+_LOOK_FOR_DELETION_S = 1.0
+# A lane that stays taken for this long may be held by something that waits for the caller.
+_PATIENCE_S = 1.0
+_SMALLEST_USEFUL_FILE = 1024
+_DELETED = (errno.ENOENT, errno.ESTALE)
+
+
+class Losses:
+    """Counts lost events in memory that forked workers share, since they often end unannounced."""
+
+    _SLOTS = 1 << 15
+
+    def __init__(self) -> None:
+        self.owner = os.getpid()
+        size = 8 * (2 * self._SLOTS + 1)
+        try:
+            cells = memoryview(mmap.mmap(-1, size)).cast("q")
+        except OSError:
+            cells = memoryview(bytearray(size)).cast("q")
+        # A slot for each process, so that no lock is needed. Unseen are those after its last
+        # stored event, for which a reader finds no gap in the numbers.
+        self._lost, self._unseen = cells[: self._SLOTS], cells[self._SLOTS : -1]
+        self._warned = cells[-1:]
+
+    def add(self, lost: int, unseen: int) -> None:
+        slot = os.getpid() % self._SLOTS
+        self._lost[slot] += lost
+        self._unseen[slot] += unseen
+
+    def take_own(self) -> int:
+        return self._take([os.getpid() % self._SLOTS])[0]
+
+    def take_workers(self) -> tuple[int, int]:
+        """Their lost and unseen events. Only the owner is told, so that they are reported once."""
+        if self.owner != os.getpid() or not any(self._lost):
+            return 0, 0
+        return self._take(slot for slot in range(self._SLOTS) if slot != self.owner % self._SLOTS)
+
+    def _take(self, slots: Iterable[int]) -> tuple[int, int]:
+        lost = unseen = 0
+        for slot in slots:
+            lost, unseen = lost + self._lost[slot], unseen + max(self._unseen[slot], 0)
+            self._lost[slot] = self._unseen[slot] = 0
+        return lost, unseen
+
+    def warn(self, store: Path, error: OSError) -> None:
+        if not self._warned[0]:
+            self._warned[0] = 1
+            notify_once(
+                f"cannot write to {store}: {error.strerror}. "
+                "The program goes on, and the events that are lost are counted.",
+                topic="write",
+            )
+
+
+@functools.cache
+def losses_of(folder: Path) -> Losses:
+    return Losses()
+
+
+class _Lane:
+    """A chain of segments with one writer at a time."""
+
+    __slots__ = ("last_site", "lock", "look_at", "segment", "site_changes", "sites")
+
+    def __init__(self) -> None:
+        self.lock: Any = threading.RLock()
+        self.segment: SegmentWriter | None = None
+        # How much of the preamble the segment has, and as of which change.
+        self.sites = 0
+        self.last_site: bytes | None = None
+        self.site_changes = 0
+        self.look_at = 0.0
+
+
+def _number_and_kind(line: bytes) -> tuple[int, bytes]:
+    parts = line.split(b",", 7)
+    return int(parts[0][1:]), parts[6]
 
 
 class Output:
-    """Try `quick_append` first. It raises ValueError when `append` has to do the work."""
+    """Try `quick_append` first. It raises ValueError when `append` has to do the work.
+
+    Nearly every process has one lane. A signal handler or finalizer that logs in the middle of a
+    write takes another, so its line is stored when it returns, and nobody waits for it in vain.
+    """
 
     __slots__ = (
-        *("_busy", "_index", "_lock", "_process", "_retry_at", "_segment", "_waiting"),
-        *("lost", "preamble", "quick_append", "run"),
+        *("_abandoned", "_first_segment", "_index", "_lanes", "_opening", "_pid", "_process"),
+        *("_introduction", "_lost", "_owes_introduction", "_pause_s", "_retry_at", "_unseen"),
+        *("__weakref__", "_site_changes", "has_ending", "preamble", "quick_append", "run"),
     )
 
     def __init__(self, run: Run, process: str) -> None:
         self.run = run
         self.quick_append: Callable[[bytes], int] = no_room
-        # Lines that every segment starts with.
+        # The lines of the sites, which every segment needs.
         self.preamble: list[bytes] = []
-        self.lost = 0
-        self._process = process
-        self._index = 0
-        self._segment: SegmentWriter | None = None
-        self._lock = threading.RLock()
-        self._busy = False
-        self._waiting: collections.deque[bytes] = collections.deque()
-        self._retry_at = 0.0
+        # Whether the process's end has been stored.
+        self.has_ending = False
+        self._process, self._pid, self._abandoned = process, os.getpid(), False
+        self._lanes = [_Lane()]
+        self._index = self._site_changes = 0
+        self._first_segment: str | None = None
+        # The `process` event. A run's status depends on it, so it is made up for if it was lost.
+        self._introduction: bytes | None = None
+        self._owes_introduction = False
+        self._lost = self._unseen = 0
+        self._retry_at = self._pause_s = 0.0
+        _outputs.add(self)
 
     def append(self, line: bytes) -> None:
         """Store the line or count it as lost."""
-        with self._lock:
-            self._waiting.append(line)
-            # A signal handler or finalizer may log while this very thread is in here.
-            while self._waiting and not self._busy:
-                self._busy = True
-                try:
-                    self._store(self._waiting.popleft())
-                finally:
-                    self._busy = False
+        if line.startswith(b"[null"):  # A site, which the next event takes from the preamble.
+            self._site_changes += 1
+            self.quick_append = no_room
+        elif self._pid != os.getpid():  # A child that has not been told of the fork yet.
+            losses_of(self.run.folder).add(not self._abandoned, not self._abandoned)
+        else:
+            while not self._store_in_free_lane(line):
+                self._lanes.append(_Lane())
+
+    def check(self) -> None:
+        """Make the next line try the store, and look whether it is still there."""
+        self._retry_at, self.quick_append = 0.0, no_room
+        for lane in self._lanes:
+            lane.look_at = 0.0
 
     def close(self) -> None:
         """A later line opens a new segment."""
-        with self._lock:
-            self._replace_segment(None)
+        for lane in self._lanes:
+            self._in_lane(lane, _PATIENCE_S, self._replace_segment, None)
 
     def abandon(self) -> None:
-        if self._segment:
-            self._segment.abandon()
+        self._abandoned, self.quick_append = True, no_room
+        for lane in self._lanes:
+            if lane.segment:
+                lane.segment.abandon()
 
-    def _store(self, line: bytes) -> None:
+    def _store_in_free_lane(self, line: bytes) -> bool:
+        for patience_s in (0.0, _PATIENCE_S):
+            for lane in self._lanes:
+                if self._in_lane(lane, patience_s, self._store, line):
+                    return True
+        return False
+
+    @staticmethod
+    def _in_lane(lane: _Lane, patience_s: float, action: Callable[..., None], item: Any) -> bool:
+        if lane.lock._is_owned():
+            return False
+        # Inside the `try`, because a signal handler may raise as soon as `acquire` returns.
+        try:
+            if not lane.lock.acquire(True, patience_s):
+                return False
+            action(lane, item)
+            return True
+        finally:
+            try:  # noqa: SIM105
+                lane.lock.release()
+            except RuntimeError:
+                pass
+
+    def _store(self, lane: _Lane, line: bytes) -> None:
         if time.monotonic() < self._retry_at:
             self._count_as_lost(line)
             return
         try:
-            segment = self._segment
-            if segment is None or segment.size >= SEGMENT_BYTES:
-                segment = self._open_segment()
-            segment.append(line)
-            self.quick_append = segment.quick_append
+            try:
+                self._write(lane, line)
+            except OSError as error:
+                if error.errno not in _DELETED or lane.segment is None:
+                    raise
+                self._note_deletion(lane, line, error)
+                self._write(lane, line)
         except OSError as error:
-            self._count_as_lost(line)
-            self._retry_at = time.monotonic() + _RETRY_AFTER_S
-            self.quick_append = no_room
-            if isinstance(error, FileNotFoundError):
-                self._replace_segment(None)
-            notify_once(
-                f"cannot write to {self.run.store}: {error.strerror}. "
-                "The program goes on, and the events that are lost are counted.",
-                topic="write",
-            )
+            losses_of(self.run.folder).warn(self.run.store, error)
+            if not self._store_in_reserve(lane, line):
+                self._count_as_lost(line)
+                self.quick_append = no_room
+                self._retry_at = time.monotonic() + self._pause_s
+                self._pause_s = min(max(2 * self._pause_s, _SHORTEST_PAUSE_S), _LONGEST_PAUSE_S)
+                return
+        self._pause_s = 0.0
+        if self._unseen:
+            self._add_losses(0, -self._unseen)
+        if line.endswith(b"}]\n") and _number_and_kind(line)[1] == b'"process_end"':
+            self.has_ending = True
 
-    def _count_as_lost(self, line: bytes) -> None:
-        self.lost += not line.startswith(b"[null")  # A site is not an event.
+    def _write(self, lane: _Lane, line: bytes) -> None:
+        segment = lane.segment
+        if segment and not segment.is_open:
+            segment = None
+        if segment and (now := time.monotonic()) >= lane.look_at:
+            segment.require_link()
+            lane.look_at = now + _LOOK_FOR_DELETION_S
+        if segment is None or segment.size >= SEGMENT_BYTES:
+            self._remember_introduction(line)
+            segment = self._open_segment(lane)
+        if self._owes_introduction:
+            self._introduce_again(segment)
+        if lane.site_changes != self._site_changes:
+            self._define_sites(lane, segment)
+        segment.append(line)
+        # No call lies between the test and the assignment, so nothing else can run there.
+        if lane is self._lanes[0] and lane.site_changes == self._site_changes and not _forks:
+            self.quick_append = segment.quick_append
 
-    def _open_segment(self) -> SegmentWriter:
-        folder, previous = self.run.folder, self._segment
+    def _define_sites(self, lane: _Lane, segment: SegmentWriter) -> None:
+        changes, sites = self._site_changes, lane.sites
+        if self.preamble[sites - 1 : sites] != [lane.last_site]:  # It has been cleared.
+            sites = 0
+        if new := self.preamble[sites:]:
+            segment.append(b"".join(new))
+            lane.sites, lane.last_site = sites + len(new), new[-1]
+        lane.site_changes = changes
+
+    def _open_segment(self, lane: _Lane) -> SegmentWriter:
+        folder, previous = self.run.folder, lane.segment
+        is_full = previous and previous.is_open
+        if previous and not is_full:  # A new descriptor could get the number that it has lost.
+            self._replace_segment(lane, None)
+        require_size_allowed(_SMALLEST_USEFUL_FILE)
         layout.create_run(folder, self.run.manifest)
-        name = layout.segment_name(self._process, self._index)
-        segment = SegmentWriter(layout.journal_path(folder, name))
-        self._index += 1
+        index, self._index = self._index, self._index + 1
+        name = layout.segment_name(self._process, index)
+        try:
+            path = layout.journal_path(folder, name)
+            segment = SegmentWriter(path, may_map=lane is self._lanes[0])
+        except OSError:
+            if self._index == index + 1:
+                self._index = index
+            raise
+        self._first_segment = self._first_segment or name
         # The new one is locked before the old one is let go, so the run never looks dead.
-        self._replace_segment(segment)
-        segment.append(b"".join(self.preamble))
-        if previous:
+        self._replace_segment(lane, segment)
+        if is_full:
             start_sealer(folder, wait=False)
         return segment
 
-    def _replace_segment(self, segment: SegmentWriter | None) -> None:
-        previous, self._segment, self.quick_append = self._segment, segment, no_room
+    def _replace_segment(self, lane: _Lane, segment: SegmentWriter | None) -> None:
+        previous, self.quick_append = lane.segment, no_room
+        lane.segment, lane.sites, lane.site_changes = segment, 0, -1
         if previous:
             # Without its trailer a segment reads like that of a killed process.
             with contextlib.suppress(OSError):
                 previous.close()
 
-    def retry_now(self) -> None:
-        self._retry_at = 0.0
+    def _store_in_reserve(self, lane: _Lane, line: bytes) -> bool:
+        """The process's end gives the run its status, and by its number the count of the lost."""
+        with contextlib.suppress(OSError):
+            if lane.segment and _number_and_kind(line)[1] == b'"process_end"':
+                return lane.segment.write_in_reserve(line)
+        return False
+
+    def _remember_introduction(self, line: bytes) -> bool:
+        is_introduction = _number_and_kind(line)[1] == b'"process"'
+        if is_introduction:
+            self._introduction = line
+        return is_introduction
+
+    def _introduce_again(self, segment: SegmentWriter) -> None:
+        # Cleared first, since it must not be stored twice.
+        self._owes_introduction = False
+        try:
+            segment.append(self._introduction or b"")
+        except OSError:
+            self._owes_introduction = True
+            raise
+        self._add_losses(-1, -min(self._unseen, 1))
+
+    def _note_deletion(self, lane: _Lane, line: bytes, error: OSError) -> None:
+        folder, first = self.run.folder, self._first_segment
+        losses_of(folder).warn(self.run.store, error)
+        self._replace_segment(lane, None)
+        parts = (layout.JOURNAL, layout.TABLES)
+        if first and not any(first in layout.list_segments(folder, part) for part in parts):
+            self._first_segment = None
+            self._owes_introduction = self._introduction is not None
+            numbered = _number_and_kind(line)[0]
+            self._add_losses(numbered - self._lost, numbered - self._unseen)
+
+    def _count_as_lost(self, line: bytes) -> None:
+        self._owes_introduction |= self._remember_introduction(line)
+        self._add_losses(1, 1)
+
+    def _add_losses(self, lost: int, unseen: int) -> None:
+        self._lost += lost
+        self._unseen += unseen
+        losses_of(self.run.folder).add(lost, unseen)
+
+
+_outputs: weakref.WeakSet[Output] = weakref.WeakSet()
+# The threads that are forking.
+_forks: set[int] = set()
+
+
+def prepare_fork(run: Run) -> None:
+    """A child runs finalizers before any hook. They must not write to the parent's window."""
+    losses_of(run.folder)
+    _forks.add(threading.get_ident())
+    for output in list(_outputs):
+        output.quick_append = no_room
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        after_in_parent=lambda: _forks.discard(threading.get_ident()), after_in_child=_forks.clear
+    )

@@ -96,7 +96,14 @@ class Session:
             self._update_ceiling()
 
     def _update_ceiling(self) -> None:
-        self.ceiling = max([self.settings.level or 0, *self._block_levels]) if self.run else -1
+        # Another thread may enter a block between the reading and the assignment.
+        while True:
+            self.ceiling = ceiling = self._highest_level()
+            if ceiling == self._highest_level():
+                return
+
+    def _highest_level(self) -> int:
+        return max([self.settings.level or 0, *self._block_levels]) if self.run else -1
 
 
 session = Session()
