@@ -1,6 +1,8 @@
 """DuckDB connections that stay on this machine, and quoting for their SQL."""
 
+import contextlib
 import glob
+import weakref
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -10,9 +12,11 @@ from sotlog.core.schema import Column
 
 Connection = duckdb.DuckDBPyConnection
 
+_connections: list[weakref.ref[Connection]] = []
+
 
 def connect(scratch: Path) -> Connection:
-    return duckdb.connect(
+    connection = duckdb.connect(
         config={
             "autoinstall_known_extensions": False,
             "autoload_known_extensions": False,
@@ -20,6 +24,16 @@ def connect(scratch: Path) -> Connection:
             "temp_directory": str(scratch / "spill"),
         }
     )
+    _connections.append(weakref.ref(connection, _connections.remove))
+    return connection
+
+
+def interrupt_all() -> None:
+    """Make the queries that are running fail. Any thread may call it."""
+    for reference in list(_connections):
+        if connection := reference():
+            with contextlib.suppress(duckdb.ConnectionException):  # It is closed.
+                connection.interrupt()
 
 
 def write_parquet(connection: Connection, select: str, path: Path) -> None:

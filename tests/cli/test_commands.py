@@ -4,6 +4,8 @@ import io
 import itertools
 import json
 import shutil
+import signal
+import time
 
 import pytest
 import typer
@@ -202,3 +204,30 @@ def test_help_and_usage_errors(two_runs):
     assert "top subgraphs by opnum" in two_runs.cli("query", "--help").stdout
     assert "'xml'" in two_runs.cli("runs", "--format", "xml", status=2).stderr
     assert "12" in two_runs.cli("query", "--", "-- a comment\nSELECT 12").stdout
+
+
+def test_ctrl_c_stops_a_query_that_duckdb_would_not_give_up(project):
+    project.record("""
+        import sotlog
+        for n in range(200_000):
+            sotlog.get_logger().info("tick", n=n)
+    """)
+    project.cli("runs")
+    endless = (
+        "SELECT count(*) FROM logs AS a, logs AS b WHERE contains(a.fields, b.fields || a.seq)"
+    )
+    scratch = project.folder / "scratch"
+    scratch.mkdir()
+    # A shell's background job inherits the signal as ignored.
+    listening = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)"
+    main = f"{listening}; from sotlog.cli.main import main; main()"
+    with project.start("-c", main, "query", endless, SOTLOG=None, TMPDIR=scratch) as child:
+        try:
+            while not any(scratch.iterdir()):
+                time.sleep(0.05)
+            time.sleep(1)
+            child.send_signal(signal.SIGINT)
+            assert (child.communicate(timeout=60), child.returncode) == (("", ""), 130)
+        finally:
+            child.kill()
+    assert list(scratch.iterdir()) == []

@@ -1,8 +1,6 @@
 import contextlib
 import json
-import os
 import re
-import signal
 import subprocess
 import sys
 import time
@@ -77,18 +75,6 @@ class Terminal:
         self.child.send(keys)
         self.child.expect_exact(PROMPT_ENDS)
         return self.until_prompt()
-
-    def start_endless_query(self):
-        """Returns the id of its process."""
-        self.child.send(ENDLESS)
-        deadline = time.monotonic() + TIMEOUT_S
-        listing = f"/proc/{self.child.pid}/task/{self.child.pid}/children"
-        while time.monotonic() < deadline:
-            time.sleep(0.5)
-            with open(listing) as children:
-                if pid := children.read():
-                    return int(pid)
-        raise TimeoutError
 
     def leave(self, keys="\x04"):
         self.child.send(keys)
@@ -280,22 +266,16 @@ def test_a_conversation(terminal):
 
 def test_ctrl_c_ends_a_query_and_not_the_session(terminal, tmp_path):
     shell = terminal()
-    pid = shell.start_endless_query()
+    shell.child.send(ENDLESS)
+    while not any((tmp_path / "temporary").iterdir()):
+        time.sleep(0.05)
+    time.sleep(1)
     shell.child.sendintr()
     shell.child.expect_exact("Cancelled.")
     shell.until_prompt()
-    assert not os.path.exists(f"/proc/{pid}")
     assert list((tmp_path / "temporary").iterdir()) == []
     assert "42" in shell.enter("SELECT 6 * 7;\r")
     assert shell.leave(".quit\r") == 0
-
-
-def test_a_query_that_is_killed_is_an_error(terminal):
-    shell = terminal()
-    os.kill(shell.start_endless_query(), signal.SIGKILL)
-    shell.child.expect_exact("ended with status -9")
-    shell.until_prompt()
-    assert "42" in shell.enter("SELECT 6 * 7;\r")
 
 
 def test_a_huge_result_does_not_flood_the_screen(terminal):

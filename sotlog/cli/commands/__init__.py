@@ -1,5 +1,6 @@
 """The commands, as plain functions. Keyword-only parameters are options, the rest arguments."""
 
+import contextlib
 import functools
 import importlib
 import keyword
@@ -7,6 +8,7 @@ import os
 import sys
 from collections.abc import Callable
 
+from sotlog.cli.interrupts import interruptible
 from sotlog.core.errors import SotlogError, say
 from sotlog.core.text import printable
 
@@ -33,6 +35,7 @@ MODULES = {
 }
 # Everything after the first argument of these belongs to another program.
 PASS_THROUGH = ("run",)
+_OWN_CTRL_C = ("run", "shell")
 
 
 def load(name: str) -> Callable[..., None]:
@@ -44,7 +47,8 @@ def load(name: str) -> Callable[..., None]:
     def run(**arguments: object) -> None:
         try:
             try:
-                command(**arguments)
+                with contextlib.nullcontext() if name in _OWN_CTRL_C else interruptible():
+                    command(**arguments)
             finally:
                 sys.stdout.flush()
         except BrokenPipeError:  # Whoever read the output, such as `head`, has had enough.

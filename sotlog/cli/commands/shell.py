@@ -1,7 +1,6 @@
 """`sotlog shell`."""
 
 import dataclasses
-import functools
 import sys
 from collections.abc import Iterable
 
@@ -9,9 +8,9 @@ from sotlog.analysis.catalog import load_catalog
 from sotlog.cli.commands import query as query_commands
 from sotlog.cli.commands import runs as run_commands
 from sotlog.cli.formats import Format, write_rows
+from sotlog.cli.interrupts import interruptible
 from sotlog.cli.options import FormatOption, QueriesOption, RunsOption, StoreOption
 from sotlog.cli.shell import dot_commands
-from sotlog.cli.shell.cancelling import run_cancellably
 from sotlog.cli.shell.statements import Kind, Statement, read_script
 from sotlog.core.errors import SotlogError, say
 from sotlog.core.text import printable
@@ -38,7 +37,8 @@ class _Session:
     def execute(self, statements: Iterable[Statement]) -> None:
         for statement in statements:
             try:
-                self._execute(statement)
+                with interruptible():
+                    self._execute(statement)
                 sys.stdout.flush()
             except BrokenPipeError:
                 raise
@@ -49,12 +49,9 @@ class _Session:
                 return
 
     def choose_runs(self, selectors: list[str]) -> None:
-        def check() -> None:
+        if selectors:
             with Store(self.store).answering("FROM runs", selectors):
                 pass
-
-        if selectors:
-            run_cancellably(check)
         self.runs = selectors
 
     def _execute(self, statement: Statement) -> None:
@@ -63,7 +60,7 @@ class _Session:
             self._dot_command(*dot_commands.parse(dot_commands.BARE_WORDS.get(text, text)))
         else:
             self.last_question = text
-            run_cancellably(functools.partial(self._answer, text))
+            self._answer(text)
 
     def _answer(self, text: str) -> None:
         with Store(self.store, self.folders).answering(text, self.runs) as answer:
@@ -78,7 +75,7 @@ class _Session:
             case ".queries", _:
                 query_commands.queries(queries=self.folders, format=self.format)
             case ".runs", _:
-                run_cancellably(lambda: run_commands.runs(store=self.store, format=self.format))
+                run_commands.runs(store=self.store, format=self.format)
             case ".run", _:
                 self.choose_runs(arguments)
             case ".format", []:
@@ -99,10 +96,8 @@ class _Session:
     def _show_sql(self, text: str | None) -> None:
         if text is None:
             raise SotlogError("nothing has been asked yet. Give .sql a phrase.")
-        run_cancellably(
-            lambda: query_commands.query(
-                [text], run=self.runs, show_sql=True, queries=self.folders, store=self.store
-            )
+        query_commands.query(
+            [text], run=self.runs, show_sql=True, queries=self.folders, store=self.store
         )
 
 
