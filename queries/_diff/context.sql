@@ -1,6 +1,7 @@
 -- Each setting with all the values that it had, and each message without what varies in it.
 SELECT 'setting' AS kind, key AS text, string_agg(value, ', ' ORDER BY value) AS value
 FROM settings
+WHERE key IS NOT NULL
 GROUP BY key
 UNION ALL BY NAME
 SELECT 'message' AS kind, source, level, max(verbosity) AS verbosity,

@@ -6,7 +6,7 @@
 -- column op: the name of the op
 -- column uses: how often it occurs
 -- column subgraphs: in how many subgraphs
-SELECT run, rank, op, count(*) AS uses, count(DISTINCT subgraph) AS subgraphs
+SELECT run, rank, op, count(*) AS uses, count(DISTINCT concat(process, ' ', subgraph)) AS subgraphs
 FROM ops
 WHERE stage = 'captured'
 GROUP BY run_id, run, rank, op

@@ -127,7 +127,7 @@ def _summary(node: _Node) -> str:
         verb = {True: "inlines", False: "cannot inline", None: "calls"}[first["inlined"]]
         return (f"line {first['line']} " if first["line"] else "") + f"{verb} {first['callee']}"
     if node.kind == "subgraph":
-        names = [str(row["name"]) for row in node.rows]
+        names = [row["name"] or "?" for row in node.rows]
         sizes = (first["op_num"], "op"), (_total(node.rows, "calls"), "call")
         shown = ", ".join(names if len(names) < 4 else [names[0], "...", names[-1]])
         facts = ", ".join(counted(number, noun) for number, noun in sizes if number is not None)

@@ -4,7 +4,7 @@ import os
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import duckdb
 
@@ -92,7 +92,7 @@ class Part:
         problem = "is missing or damaged. The files beside it are read unchecked."
         self._report(Damage(self.folder / layout.SUMMARY, problem))
         summary: Summary = {"tables": {}, "deliberate": True, "start": None, "end": None}
-        stamps = []
+        stamps: list[list[Any]] = []
         with connect(self._scratch) as connection:
             for table in map(schema.table, schema.table_names()):
                 if not (path := self.path(table.name)).exists():
@@ -101,9 +101,10 @@ class Part:
                     rows = connection.sql(f"FROM {parquet_file(path)}")
                     rows.aggregate("max(hash(COLUMNS(*)))").fetchall()  # Reads all of it.
                     totals = "count(*), max(seq), epoch_ns(max(time)), count(log_file)"
-                    ((events, *last, imported),) = rows.aggregate(
-                        totals if table.kind else "0, NULL, NULL, 0"
-                    ).fetchall()
+                    counted = (
+                        rows.aggregate(totals).fetchall() if table.kind else [(0, None, None, 0)]
+                    )
+                    ((events, *last, imported),) = counted
                 except duckdb.Error:
                     self._report(Damage(path, "cannot be read. Its rows are left out."))
                     continue

@@ -76,3 +76,9 @@ def test_history_follows_a_renamed_program(project):
     write(project, "old", CLEAN)
     write(project, "new", [graph("p", function="renamed")])
     assert sotlog.open(project.store).history()[1]["compared_with"] == "old"
+
+
+def test_a_break_on_one_rank_leaves_only_that_ranks_pieces(project, monkeypatch):
+    write_ranks(project, monkeypatch, [[compiling(*CLEAN)], [compiling(*BROKEN)]])
+    (problem,) = sotlog.open(project.store).show()["problems"]
+    assert (problem["ranks"], problem["effects"]) == ([1], ["leaves 2 subgraphs of 4 + 6 ops"])

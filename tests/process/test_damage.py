@@ -18,7 +18,7 @@ from tests.diff.runs import compiling, graph, graph_break, log, write
 from tests.harness import Project
 from tests.process.journals import NUMBERS, orphan
 
-IR = '{\n(%0) = "pd_op.data" () {name:"x"} : () -> tensor<4xf32>\n}'
+IR = '{\n(%0) = "pd_op.data" () {name:"x"} : () -> tensor<4xf32>\n(%1) = "pd_op.exp" (%0) {}\n}'
 EVENTS = [
     compiling(graph("one"), graph_break("x.item()", line=3)),
     ("ir", {"subgraph": "g", "stage": "captured", "dialect": "pir", "text": IR}),

@@ -13,6 +13,7 @@ from sotlog.analysis.diff.recompile_causes import RecompileCauses
 from sotlog.analysis.diff.sides import Side
 from sotlog.analysis.diff.source import Edit
 from sotlog.analysis.diff.stops import Stop, Stops
+from sotlog.analysis.wording import place_of
 from sotlog.core.text import counted
 
 
@@ -76,6 +77,7 @@ class GraphCauses:
         )
         is_new, finding = stop.site.side.is_new, stop.finding
         whole, pieces = (old, new) if is_new else (new, old)
+        pieces = _on_its_ranks(stop, pieces)
         if stop.is_tentative and len(whole) == len(pieces) and not (small or stop.makes_eager):
             return False
         reaching = {known for d in differences for known in self._stops.reaching(d.key)}
@@ -92,7 +94,7 @@ class GraphCauses:
             )
             for other in others:
                 other.finding.add_effect(
-                    f"cuts the same subgraphs as {finding.file}:{finding.line}"
+                    f"cuts the same subgraphs as {place_of(finding.plain()) or 'another site'}"
                 )
         if small:
             what = f"{counted(len(small), 'piece')} of {sizes(small)} ops"
@@ -168,6 +170,15 @@ class GraphCauses:
         is_rest = all(graph.event.compile.start.continuation for graph in graphs)
         reads = self._stops.shared[difference.key] & {"host_read", "random"}
         return difference.follows_data or bool(is_rest and reads and not delta.retyped)
+
+
+def _on_its_ranks(stop: Stop, graphs: list[Graph]) -> list[Graph]:
+    """A rank without the stop has its subgraph whole. One graph may stand for several ranks'."""
+    side, ranks = stop.site.side, {event.rank for event in stop.site.events}
+    if all(graph.event.rank in ranks for graph in graphs):
+        return graphs
+    there = {(e.home, e.fingerprint, e.op_num) for e in side.events["subgraph"] if e.rank in ranks}
+    return [g for g in graphs if (g.event.home, g.event.fingerprint, g.event.op_num) in there]
 
 
 def _retyping(delta: Delta) -> Hashable:
