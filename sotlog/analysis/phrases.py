@@ -38,7 +38,7 @@ _SYNONYMS = (
     (r"sorted by|ordered by|grouped by", "by"),
     (r"^how many (.*?)(?: are there)?$", r"count \1"),
 )
-_VERB_AND_NUMBER = re.compile(r"((?:top|first|last) )\d+ ")
+_VERB_AND_NUMBER = re.compile(r"((?:top|first|last) )\d+ (?!\d+ )")
 _UNIT = re.compile(r" (?:ms|s)$")
 
 Key = tuple[str, ...]

@@ -22,7 +22,7 @@ _EXTRAS = {
     "backward": ("grads",),
 }
 _EXTRA = re.compile(r"(\w+)\s*(?:\[([^\[\]]*)\])?")
-_COMMA_OUTSIDE_BRACKETS = re.compile(r",(?![^\[\]]*\])")
+_ITEM = re.compile(r"(?:[^,\[]++|\[[^\]]*+\]?)++")
 
 
 class Settings(NamedTuple):
@@ -55,7 +55,7 @@ def _parse_level(text: str) -> int:
 def _parse_extras(text: str) -> dict[str, frozenset[str]]:
     invalid = ValueError("a list of ir[passes,shapes], spans[0-5], native[0-10], backward[grads]")
     extras: dict[str, frozenset[str]] = {}
-    for item in filter(None, map(str.strip, _COMMA_OUTSIDE_BRACKETS.split(text.lower()))):
+    for item in filter(None, map(str.strip, _ITEM.findall(text.lower()))):
         match = _EXTRA.fullmatch(item)
         if not match or match[1] not in _EXTRAS:
             raise invalid

@@ -30,11 +30,12 @@ _RESULT = re.compile(r"(%\d+)\(.*?\) = ")
 _BRACKET = re.compile(r'"[^"]*"|[()\[\]{}]')
 _VALUE = re.compile(r"%para\d+|%\d+|\$\(.*\)|@.*", re.S)
 _ATTRIBUTES = re.compile(r"(?>.*? primitive_attrs: \{)(.*?)\}(?= cnode_|$)", re.S)
-_PLACE = re.compile(r"# In file (.+?):(\d+)")
+_PLACE = re.compile(r"# In file (.+?):(\d{1,9})")
 _FRAMEWORK_FILE = re.compile(r"(?:^|-packages/)mindspore/")
 _TYPE_NOISE = re.compile(
     r", (?:ref_key=[^,>]*|is_\w+|value=\.\.\.|NoShape"
-    r"|elements_use_flags=\{.*?(?:\}\}|$)|sequence_nodes=.*)"
+    r"|elements_use_flags=\{.*?(?:\}\}|$)|sequence_nodes=.*)",
+    re.MULTILINE,
 )
 _TENSOR = re.compile(r"(?:Ref\[)?Tensor\[\w+\]\]?, \(([^()]*)\)")
 _INCIDENTAL = (
@@ -68,7 +69,7 @@ def _split_call(text: str) -> tuple[str, str, str] | None:
     """The callee, the arguments and what follows them."""
     depth, start = 0, None
     for found in _BRACKET.finditer(text):
-        if found[0] == "(" and depth == 0 and not text[: found.start()].endswith("$"):
+        if found[0] == "(" and depth == 0 and not text.endswith("$", 0, found.start()):
             start = found.start()
         depth += (found[0] in "([{") - (found[0] in ")]}")
         if depth == 0 and start is not None:

@@ -45,7 +45,10 @@ def fingerprint(ops: list[Op], dialect: Dialect) -> str:
     def describe(op: Op) -> str:
         for operand in op.operands:
             if operand in unused_sources:
-                lines.append(describe(unused_sources.pop(operand)))
+                lines.append(describe_alone(unused_sources.pop(operand)))
+        return describe_alone(op)
+
+    def describe_alone(op: Op) -> str:
         operands = [numbers.setdefault(value, len(numbers)) for value in op.operands]
         for value in (*op.results, *op.region_arguments):
             numbers.setdefault(value, len(numbers))
@@ -56,7 +59,8 @@ def fingerprint(ops: list[Op], dialect: Dialect) -> str:
         if not dialect.is_input_or_output(op):
             lines.append(describe(op))
     outputs = sorted(describe(op) for op in ops if op.op in dialect.output_ops)
-    return hashlib.sha256("\n".join([*lines, *outputs]).encode()).hexdigest()[:16]
+    described = "\n".join([*lines, *outputs]).encode(errors="backslashreplace")
+    return hashlib.sha256(described).hexdigest()[:16]
 
 
 def summary(ops: list[Op], dialect: Dialect) -> dict[str, object]:

@@ -9,15 +9,21 @@ from sotlog.ir.model import Op
 
 SOURCE_OPS = ("placeholder", "get_attr")
 OUTPUT_OPS = ("output",)
+# A body is read for each of its uses, which may double with each level. These bound that.
+_DEEPEST_BODY = 100
+_MOST_CHARACTERS_READ_AGAIN = 20_000_000
+_COST_OF_A_LINE = 200
 
-_STRING = r""""(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'"""
+# A string that is cut off goes to the end, or each quote in it would begin another search.
+_STRING = r""""(?:[^"\\]|\\.)*+"?|'(?:[^'\\]|\\.)*+'?"""
 _CLASS = re.compile(r"( *)class ([^(]+)\(")
-_PLACE = re.compile(r"# File: (.+?):(\d+)(?: in |, code: )")
+_PLACE = re.compile(r"# File: (.+?):(\d{1,9})(?: in |, code: )")
 # torch 2.1 puts no quotes around a type.
-_TYPE = r"""(?: ?: (?:"?((?<=")[^"]*|\w+\[[^\]]*\]|Sym\([^=]*?\)(?=[ ,]|$))"?|[\w.]+))?"""
-_PARAMETER = re.compile(rf"(\w+){_TYPE}(?: = [^,]+)?\s*(?:,|$)")
+_SYMBOL = r"Sym\((?:(?!Sym\()[^=])*?\)(?=[ ,]|$)"
+_TYPE = rf"""(?: ?: (?:"?((?<=")[^"]*+|\w++\[[^\[\]]*+\]|{_SYMBOL})"?|[\w.]++))?"""
+_PARAMETER = re.compile(rf"\b(\w++){_TYPE}(?: = [^,]++)?\s*+(?:,|$)")
 # A joint graph receives two lists, and declares their items.
-_DECLARATION = re.compile(r'(\w+): "([^"]*)"(?:;|$|  #)')
+_DECLARATION = re.compile(r'\b(\w++): "([^"]*+)"(?:;|$|  #)')
 _ASSIGNMENT = re.compile(rf"(\w+){_TYPE} = (.*)")
 # Nearly every line: one typed assignment without strings, and then the values that it frees.
 _USUAL = re.compile(r"""(\w++): "([^"]*+)" = ([^;"']++)(?:;  (?:\w++ = )++None)?""")
@@ -63,6 +69,21 @@ class _Module:
     lines: list[str] = field(default_factory=list)
     # The bodies of `cond` and the like, by name.
     children: dict[str, "_Module"] = field(default_factory=dict)
+    # What reading it again costs. None until it has been read.
+    cost: int | None = None
+
+
+@dataclass
+class _Reading:
+    ops: list[Op] = field(default_factory=list)
+    allowance: int = _MOST_CHARACTERS_READ_AGAIN
+
+    def admits(self, body: _Module) -> bool:
+        if body.cost is None:
+            body.cost = sum(len(line) + _COST_OF_A_LINE for line in body.lines)
+            return True
+        self.allowance -= body.cost
+        return self.allowance >= 0
 
 
 def _module_tree(text: str) -> _Module:
@@ -130,8 +151,9 @@ def _operation(template: str) -> tuple[str | None, str]:
 class _Scope:
     """Reads one module's `forward` into `ops`."""
 
-    def __init__(self, ops: list[Op], module: _Module, blank: Op, prefix: str) -> None:
-        self._ops, self._module, self._blank, self._prefix = ops, module, blank, prefix
+    def __init__(self, reading: _Reading, module: _Module, blank: Op, prefix: str) -> None:
+        self._reading, self._ops = reading, reading.ops
+        self._module, self._blank, self._prefix = module, blank, prefix
         self._place: tuple[str | None, int | None] = None, None
         self._values: dict[str, str] = {}
         self._bodies: dict[str, str] = {}
@@ -216,13 +238,17 @@ class _Scope:
         parent = len(self._ops) - 1
         for region, name in enumerate(names):
             blank = Op(None, self._blank.depth + 1, parent, region=region)
-            _Scope(self._ops, self._module.children[name], blank, f"{self._prefix}{name}.").read()
+            body = self._module.children[name]
+            if blank.depth <= _DEEPEST_BODY and self._reading.admits(body):
+                _Scope(self._reading, body, blank, f"{self._prefix}{name}.").read()
+            else:
+                self._ops.append(blank._replace(attributes=f"self.{name}"))
 
 
 def parse(text: str) -> list[Op]:
-    ops: list[Op] = []
-    _Scope(ops, _module_tree(text), Op(None, 0, None), "").read()
-    return ops
+    reading = _Reading()
+    _Scope(reading, _module_tree(text), Op(None, 0, None), "").read()
+    return reading.ops
 
 
 @functools.lru_cache(maxsize=4096)

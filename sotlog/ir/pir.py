@@ -11,13 +11,14 @@ _OP = re.compile(
 )
 _VALUE = re.compile(r"%[\w.@]+|<<NULL VALUE>>")
 _SYMBOLIC_SHAPES = re.compile(r"\s\{ (\(.*\)|) ?\}\s*$")
-_SIGNATURE = re.compile(r"(?: : \(.*\))? ->(?P<types>[^{}\"]*)$")
+# The inputs of a backward program.
+_BLOCK_INPUT = re.compile(r"\^|%[\w.@]++ *+(?:[{,:]|$)")
 _TENSOR = re.compile(r"(?:\w+\.)?\w*tensor<((?:-?\d+x)*)")
 # Older versions print an attribute's type before it, a type's dialect, and shapes as attributes.
 _ATTRIBUTE_TYPE = re.compile(r"(?<=[:\[,])\((?:pd_op\.\w+|Int\d+|Float|Double|Bool|Index)\)")
 _TYPE_DIALECT = re.compile(r"\b(?:pd_op|builtin)\.(?=\w*(?:tensor|vec))")
 _SHAPE_ATTRIBUTE = re.compile(
-    r'sym_shape_str:"([^"]*)"|symbolic_shape:\(shape_data\)\[(.*?)\]_\[(.*?)\]'
+    r'sym_shape_str:"([^"]*)"|symbolic_shape:\(shape_data\)\[(?>(.{0,2000}?)\]_\[)(.{0,2000}?)\]'
 )
 _NESTING = re.compile(r'"[^"]*"|[<\[({]|[>\])}]|,')
 
@@ -62,13 +63,30 @@ def _shape_attribute(attributes: str) -> str | None:
     return f"shape[{shape}], data[{data.replace('nullopt', 'NULL')}]"
 
 
-def _parse_op(match: re.Match[str], depth: int, parent: int | None, region: int) -> Op:
-    rest, shapes, types = match["rest"].removesuffix("{").rstrip(), None, ""
-    if found := _SYMBOLIC_SHAPES.search(rest):
-        rest, shapes = rest[: found.start()].rstrip(), _joined_shapes(found[1])
+def _shapes_at_end(text: str) -> re.Match[str] | None:
+    # Without this ending, a search would go to the end from each opening brace in vain.
+    start = 0 if text.endswith((") }", ")}")) else len(text) - len(" {  }")
+    return _SYMBOLIC_SHAPES.search(text, start)
+
+
+def _split_signature(text: str) -> tuple[str, str]:
+    """What stands before ` : (operand types) -> result types`, and the result types."""
     # The signature follows the attributes, whose strings may hold anything.
-    if found := _SIGNATURE.search(rest, rest.rfind("}") + 1):
-        rest, types = rest[: found.start()], found["types"]
+    plain_from = max(map(text.rfind, '{}"')) + 1
+    arrow = text.find(" ->", plain_from)
+    if arrow < 0:
+        return text, ""
+    opening, closing = text.find(" : (", text.rfind("}") + 1, arrow), text.rfind(") ->", plain_from)
+    if 0 <= opening < closing:
+        return text[:opening], text[closing + len(") ->") :]
+    return text[:arrow], text[arrow + len(" ->") :]
+
+
+def _parse_op(match: re.Match[str], depth: int, parent: int | None, region: int) -> Op:
+    rest, shapes = match["rest"].removesuffix("{").rstrip(), None
+    if found := _shapes_at_end(rest):
+        rest, shapes = rest[: found.start()].rstrip(), _joined_shapes(found[1])
+    rest, types = _split_signature(rest)
     result_types = split_top_level(_TYPE_DIALECT.sub("", types))
     return Op(
         op=match["op"],
@@ -98,13 +116,11 @@ def parse(text: str) -> list[Op]:
             open_regions.pop()
             if line.endswith("{"):
                 open_regions.append((parent, region + 1))
-            elif found := _SYMBOLIC_SHAPES.search(line):
+            elif found := _shapes_at_end(line):
                 ops[parent] = ops[parent]._replace(symbolic_shape=_joined_shapes(found[1]))
         elif line.startswith("^") and parent is not None:
             ops[parent] = ops[parent]._replace(region_arguments=tuple(_VALUE.findall(line)))
-        elif line not in ("{", "}") and not line.startswith(
-            ("^", "%")
-        ):  # The inputs of a backward program.
+        elif line not in ("{", "}") and not _BLOCK_INPUT.match(line):
             ops.append(Op(None, len(open_regions), parent, attributes=line, region=region))
     return ops
 

@@ -1,9 +1,13 @@
+import duckdb
 import pytest
+from hypothesis import example, given
+from hypothesis import strategies as st
 
 import sotlog
-from sotlog.analysis.catalog import shipped_query
-from sotlog.analysis.phrases import resolve
+from sotlog.analysis.catalog import load_catalog, shipped_query
+from sotlog.analysis.phrases import beginning_with, resolve
 from sotlog.core import schema
+from tests.unit.fuzzing import hang_guard, mutations, stretched
 
 
 @pytest.mark.parametrize(
@@ -62,6 +66,33 @@ def test_no_word_is_dropped(text, word, nearest):
         resolve(text)
     assert word in str(raised.value)
     assert nearest in str(raised.value)
+
+
+PHRASES = [phrase for query in load_catalog(()) for phrase in query.phrases]
+PHRASES += ["top 3 spans by duration_ms", "how many logs per level are there", "count runs"]
+WORDS = st.sampled_from(sorted({word for phrase in PHRASES for word in phrase.split()}))
+
+
+@given(st.text() | mutations(PHRASES) | stretched(PHRASES, 20_000) | st.lists(WORDS).map(" ".join))
+@example("top " + "1 " * 2000)
+def test_any_text_is_a_query_or_an_error_that_offers_phrases(text):
+    with hang_guard():
+        assert all(phrase.lower().startswith(text.lower()) for phrase in beginning_with(text))
+        try:
+            question, problem = resolve(text), None
+        except sotlog.SotlogError as error:
+            question, problem = None, str(error)
+    assert problem is None or "The nearest phrases are" in problem
+    if question:
+        assert [found.type.name for found in duckdb.extract_statements(question.sql)] == ["SELECT"]
+        assert question.limit is None or 0 <= question.limit < 2**63
+
+
+@given(
+    st.sampled_from(PHRASES), st.sampled_from([str.upper, str.title]), st.text(" \t", min_size=1)
+)
+def test_case_spacing_and_politeness_change_nothing(phrase, case, gap):
+    assert resolve(case(f"please {phrase}?").replace(" ", gap)) == resolve(phrase)
 
 
 def test_phrases_about_any_table(recorded):

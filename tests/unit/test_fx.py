@@ -1,6 +1,4 @@
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from sotlog.ir import fx
 from sotlog.ir.dialects import DIALECTS, fingerprint
@@ -54,8 +52,3 @@ def test_ops_constants_and_types_count(old, new):
 def test_a_line_that_is_not_understood_is_kept():
     ops = fx.parse(GRAPH.replace("return (", "who knows\n        return ("))
     assert [op.attributes for op in ops if op.op is None] == ["who knows"]
-
-
-@given(st.integers(0, len(GRAPH)), st.integers(0, 40), st.text(max_size=5))
-def test_damaged_text_never_raises(start, length, noise):
-    assert len(of(GRAPH[:start] + noise + GRAPH[start + length :])) == 16
