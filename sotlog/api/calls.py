@@ -7,9 +7,10 @@ from sotlog.core.errors import notify_once
 from sotlog.core.untraced import Untraced
 from sotlog.journal.format import Site
 from sotlog.recording.deferred import Caller, constant_while_tracing, delivered_by, when_stale
+from sotlog.recording.limits import limit_of
 from sotlog.recording.recorder import Recording, recorder, text_hash
 from sotlog.recording.session import position, session
-from sotlog.recording.values import plain, plain_columns
+from sotlog.recording.values import plain, plain_columns, shortened
 
 _INT64 = range(-(2**63), 2**63)
 _NON_FINITE = ("NaN", "Infinity", "-Infinity")
@@ -55,7 +56,8 @@ def _deliver_event(caller: Caller | None, kind: str, /, **fields: Any) -> None:
     try:
         with Untraced():
             if recording := recorder.active():
-                _record(recording, kind, plain_columns(fields), bool(caller and caller.traced))
+                given = plain_columns(fields, limit_of(kind))
+                _record(recording, kind, given, bool(caller and caller.traced))
     except Exception as error:
         recorder.report_failure("sotlog.emit", error)
 
@@ -84,7 +86,8 @@ def _record(recording: Recording, kind: str, given: dict[str, Any], traced: bool
     table = schema.kinds().get(kind)
     if table is None:
         known = ", ".join(name for name, found in schema.kinds().items() if not found.internal)
-        notify_once(f"emit: there is no kind {kind!r}, so it is kept as is. Kinds: {known}.")
+        shown = shortened(str(kind))
+        notify_once(f"emit: there is no kind {shown!r}, so it is kept as is. Kinds: {known}.")
         recording.event("unknown", {"name": str(kind), "extra": given})
         return
     columns = {column.name: column for column in table.fields}
@@ -98,7 +101,7 @@ def _record(recording: Recording, kind: str, given: dict[str, Any], traced: bool
         extra[name] = value
         problem = f"must be {column.type}" if column else "is not one of its fields"
         notify_once(
-            f"emit({kind!r}): {name} {problem}, so it is kept apart. "
+            f"emit({kind!r}): {shortened(name)} {problem}, so it is kept apart. "
             f"See `sotlog schema {table.name}`."
         )
     if kind == "log":

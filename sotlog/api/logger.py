@@ -15,6 +15,7 @@ from sotlog.core.errors import say
 from sotlog.core.text import printable
 from sotlog.core.untraced import Untraced
 from sotlog.recording.deferred import Caller, constant_while_tracing, delivered_by, factories
+from sotlog.recording.limits import EXCERPT, SCALARS, fits
 from sotlog.recording.masking import DIGITS, masker
 from sotlog.recording.messages import brace_formatted, expand_exception, percent_formatted, site_at
 from sotlog.recording.origins import origin_of, trampolines
@@ -24,6 +25,7 @@ from sotlog.recording.values import array_stand_in, described, message_text, pla
 
 _LEVELS = ("debug", "info", "warning", "error", "critical")
 _SHOWN_LEVELS = _LEVELS[2:]
+_LONG = EXCERPT.characters
 _harmless_outlines = masker.harmless_outlines
 _get_position = position.get
 
@@ -129,7 +131,8 @@ def _async_method(deliver: Method) -> Callable[..., Coroutine[None, None, None]]
 def _quick_method(level: str) -> Method:
     """The tuned path, for a line with the outline of one that the recorder has already passed.
 
-    It calls no Python function. The record's layout is that of `sotlog.journal.format`.
+    For numbers and strings it calls no Python function. The record's layout is that of
+    `sotlog.journal.format`.
     """
     slot = _LEVELS.index(level)
 
@@ -173,13 +176,24 @@ def _quick_method(level: str) -> Method:
                 next(recording.counter), time_ns(), this_thread.number, session.step, call, depth,
                 site, fields, event,
             )  # fmt: skip
+            # orjson cannot be stopped, so the size is judged first. `store` judges the rest.
+            size, others = len(event) if type(event) is str else _LONG, []
+            for value in fields.values():
+                kind = type(value)
+                if kind is float or kind is int:
+                    continue
+                if kind is str:
+                    size += len(value)
+                elif kind not in SCALARS:
+                    others.append(value)
             line = None
             try:
-                line = dumps(record, array_stand_in, ENCODING)
-                if line.translate(None, DIGITS) in _harmless_outlines:
-                    append = recording.output.quick_append
-                    append(line)
-                    return
+                if size < _LONG and (not others or fits(others)):
+                    line = dumps(record, array_stand_in, ENCODING)
+                    if line.translate(None, DIGITS) in _harmless_outlines:
+                        append = recording.output.quick_append
+                        append(line)
+                        return
             except (TypeError, ValueError):
                 pass
             if type(event) is not str or "exc_info" in fields or "stack_info" in fields:

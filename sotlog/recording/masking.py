@@ -1,8 +1,10 @@
 """Finds secrets in text, and replaces them before they are stored."""
 
+import contextlib
 import json
 import os
 import re
+import stat
 import sys
 from collections.abc import Mapping, Sequence
 
@@ -10,6 +12,7 @@ from sotlog.core.text import storable
 from sotlog.core.untraced import Untraced
 from sotlog.recording.secret_names import (
     NAME_HINTS,
+    RANDOM_LOOKING,
     SUSPICIOUS_NAME,
     is_secret,
     is_secret_name,
@@ -19,21 +22,40 @@ from sotlog.recording.secret_names import (
 )
 
 MASK = "***"
+# Set by `sotlog run`, which records the console in a process of its own.
+SECRETS_PIPE = "SOTLOG_PIPE"
 DIGITS = b"0123456789"
 # A shorter value turns up by chance, and masking it everywhere would spoil ordinary text.
 _SHORTEST_KNOWN_VALUE = 6
 
+# How far beyond a cut the text is read, for the rest of a secret that lies across it.
+_LEAST_REACH = 16_384
+_LONGEST_ASSIGNMENT = 256
+# They end whatever a cut has left open: a URL's credentials, a string, brackets.
+_CLOSERS = "x@x'x\"x\\'x\\\"x'''x\"\"\"))"
+
 _NAME = re.compile(r"(?i:(?:api|access|secret|private) key\b)|[\w-]++")
 _ASSIGNMENT = re.compile(
     r"""(?<![\w-])
-    (?: (?P<option>--[\w-]+) (?: [ ]+ (?!-) | \\?['"],[ ]* (?!\\?['"]-) )
+    (?: (?P<option>--[\w-]+) (?: [ ]+ (?!-) | (?=\r?\n) | \\?['"],[ ]* (?!\\?['"]-) )
       | (?<=[(\[]['"]) (?P<pair>[\w-]++) ['"],[ ]*
       | (?P<name>(?i:(?:api|access|secret|private)[ ]key)|[\w-]++) \\?['"]?[\])]* [ \t]*
         (?: (?::[ ]*\w+[ ]*)? ==? | : | (?<=[ ])\.{3,}+ ) [ \t]* )""",
     re.VERBOSE,
 )
 _QUOTED = re.compile(r"""[bfr]?(\\?['"])(?P<secret>[^\n]+?)(?<!\\)\1""")
-_BRACKETED = re.compile(r"\w*[(\[{](?:[^()\[\]{}]|[(\[{][^()\[\]{}]*[)\]}]){0,4096}[)\]}]")
+_TRIPLE_QUOTED = re.compile(r"""[bfr]?('{3}|"{3})(?P<secret>.+?)\1""", re.DOTALL)
+# Between a name and its value on the next line, as Python, YAML, a shell or a repr has it.
+_BREAK = re.compile(r"""(?:(?P<joined>\\)|[|>][-+]?|\(|'{3}|"{3})?[ \t\r]*+(?:\n|\\n)[ \t]*+""")
+# A word that has its line to itself, and is not the next setting or option.
+_ALONE = re.compile(
+    r"""(?![#-]|\w+=[^=\s]|\w+=$)(?P<secret>[^\s'"\\]++)(?<!:)(?=[ \t\r]*+(?:\\n|$)|['"])""",
+    re.MULTILINE,
+)
+# As in `def f(token):`, which a docstring follows.
+_BLOCK_HEAD = re.compile(r"\w+[\])]*:[ \t]*")
+_URL_PASSWORD = re.compile(r"""://[^/\s'":@]*+:([^/\s'"]+)@""")
+_BRACKETED = re.compile(r"\w*[(\[{](?:[^()\[\]{}]++|[(\[{][^()\[\]{}]*+[)\]}]){0,4096}[)\]}]")
 _BARE = re.compile(r"""(?i:(?:bearer|basic|token) )?(?P<secret>[^\s'"&,;)}\]]+)""")
 _NOT_A_SECRET = re.compile(r"true|false|none|null", re.IGNORECASE)
 _NUMBER = re.compile(r"[-+]?\d[\d.]*(?:e[-+]?\d+)?(?:[mun]?s)?")
@@ -68,9 +90,10 @@ _COMMON_HINTS = {"://": r"://[^/\s]+@", "key=": "[?&]key=", "sk-": r"\bsk-"}
 _ANY_HINT = re.compile("|".join((r"\\", *NAME_HINTS, *_RECOGNISABLE_HINTS)).lower().encode())
 
 
-def _secret_spans(text: str, name: str, start: int, quoted_only: bool) -> list[tuple[int, int]]:
-    """Where the secret parts of the value that begins at `start` lie."""
-    if quoted := _QUOTED.match(text, start):
+def _secret_spans(text: str, assignment: re.Match[str], is_code: bool) -> list[tuple[int, int]]:
+    """Where the secret parts of the assigned value lie."""
+    start, quoted_only = assignment.end(), is_code or bool(assignment["pair"])
+    if quoted := _TRIPLE_QUOTED.match(text, start):
         return [quoted.span("secret")]
     if bracketed := _BRACKETED.match(text, start):
         # In code, a call or a subscript only says where the secret comes from.
@@ -78,12 +101,24 @@ def _secret_spans(text: str, name: str, start: int, quoted_only: bool) -> list[t
             return []
         strings = _QUOTED.finditer(text, start, bracketed.end())
         return [found.span("secret") for found in strings if not text.startswith(":", found.end())]
-    bare = None if quoted_only else _BARE.match(text, start)
+    word = _BARE
+    if gap := _BREAK.match(text, start):
+        start, word = gap.end(), _BARE if gap["joined"] else _ALONE
+        is_next_option = assignment["option"] and text.startswith(("-", "'-", '"-'), start)
+        if is_next_option or (is_code and _BLOCK_HEAD.fullmatch(assignment[0])):
+            return []
+    if quoted := _QUOTED.match(text, start):
+        is_next_key = gap and text.startswith(":", quoted.end())
+        return [] if is_next_key else [quoted.span("secret")]
+    bare = None if quoted_only else word.match(text, start)
     if not bare or _NOT_A_SECRET.fullmatch(secret := bare["secret"]):
         return []
-    return (
-        [bare.span("secret")] if is_secret(name, 0 if _NUMBER.fullmatch(secret) else secret) else []
-    )
+    is_hidden = is_secret(_name_in(assignment), 0 if _NUMBER.fullmatch(secret) else secret)
+    return [bare.span("secret")] if is_hidden else []
+
+
+def _name_in(assignment: re.Match[str]) -> str:
+    return assignment["option"] or assignment["pair"] or assignment["name"]
 
 
 def _lines_with_hints(text: str) -> list[tuple[int, int]]:
@@ -98,18 +133,42 @@ def _lines_with_hints(text: str) -> list[tuple[int, int]]:
     return sorted(lines)
 
 
-def _mask_assignments(text: str, lines: list[tuple[int, int]], quoted_only: bool) -> str:
+def _mask_assignments(text: str, lines: list[tuple[int, int]], is_code: bool) -> str:
     pieces, done = [], 0
     for found in (found for line in lines for found in _ASSIGNMENT.finditer(text, *line)):
-        name = found["option"] or found["pair"] or found["name"]
+        name = _name_in(found)
         is_wanted = is_secret_pair(name, "") if found["pair"] else is_secret_name(name)
-        if found.start() >= done and is_wanted:
-            for start, end in _secret_spans(
-                text, name, found.end(), quoted_only or bool(found["pair"])
-            ):
+        # In `token= password=x` the second name has been taken for a value.
+        if found.end() >= done and is_wanted:
+            for start, end in _secret_spans(text, found, is_code):
                 pieces += [text[done:start], MASK]
                 done = end
     return "".join(pieces) + text[done:]
+
+
+def _percent_encoded(value: str, kept: bytes) -> str:
+    """As `urllib.parse.quote`, whose import would slow the first event."""
+    pattern = rb"[^\w.~%s-]" % kept
+    return re.sub(pattern, lambda found: b"%%%02X" % found[0][0], value.encode()).decode()
+
+
+def _tell_console_recorder(value: str) -> None:
+    if path := os.environ.get(SECRETS_PIPE):
+        with contextlib.suppress(OSError, AttributeError):
+            # Being a reader too, it gets no SIGPIPE. A full pipe does not make it wait.
+            pipe = os.open(path, os.O_RDWR | os.O_NONBLOCK)
+            try:
+                if stat.S_ISFIFO(os.fstat(pipe).st_mode):
+                    os.write(pipe, b"\0%s\0" % value.encode())
+            finally:
+                os.close(pipe)
+
+
+def without_secret_arguments(arguments: Sequence[str]) -> list[str]:
+    masked = list(arguments)
+    for index, value in secret_arguments(arguments):
+        masked[index] = masked[index].removesuffix(value) + MASK
+    return masked
 
 
 class Masker:
@@ -123,19 +182,25 @@ class Masker:
         self._values: list[str] = []
         self._value_outlines: list[bytes] = []
         self._environment_seen: object = None
-        for _, value in secret_arguments(sys.orig_argv):
-            self.learn(value)
+        # The arguments of `sh -c` are a command line themselves.
+        for arguments in (sys.orig_argv, *map(str.split, sys.orig_argv)):
+            for _, value in secret_arguments(arguments):
+                self.learn(value.strip("'\""))
+        self._learn_from_urls(" ".join(sys.orig_argv))
 
     def learn(self, value: str) -> None:
         """Mask this value wherever it appears from now on."""
         value = storable(value).strip()
         if len(value) < _SHORTEST_KNOWN_VALUE or value in self._values:
             return
-        # Guards and reprs quote a value with escapes.
+        # Guards, reprs and URLs quote a value with escapes, and a console is stored by the line.
         spellings = {value, repr(value)[1:-1], json.dumps(value)[1:-1]}
+        spellings |= {_percent_encoded(value, kept) for kept in (b"", b"/")}
+        spellings |= set(filter(RANDOM_LOOKING.fullmatch, map(str.strip, value.split("\n"))))
         self._values = sorted({*self._values, *spellings}, key=len, reverse=True)
         self._value_outlines = [known.encode().translate(None, DIGITS) for known in self._values]
         self.forget_outlines()
+        _tell_console_recorder(value)
 
     @property
     def known_values(self) -> list[str]:
@@ -153,6 +218,12 @@ class Masker:
         for name, value in environment.items():
             if is_secret_option(name, value) and not os.path.exists(value):
                 self.learn(value)
+            self._learn_from_urls(value)
+
+    def _learn_from_urls(self, text: str) -> None:
+        # The password of postgres://postgres:postgres@host is a word that occurs by itself.
+        for password in filter(RANDOM_LOOKING.fullmatch, _URL_PASSWORD.findall(text)):
+            self.learn(password)
 
     def learn_named(self, variables: Mapping[str, object]) -> None:
         """Guards quote the values of a frame's variables."""
@@ -172,7 +243,25 @@ class Masker:
         for hint in filter(text.__contains__, _RECOGNISABLE_HINTS):
             text = re.sub(*_RECOGNISABLE[hint], text)
         lines = _lines_with_hints(text)
-        return _mask_assignments(text, lines, quoted_only=is_code) if lines else text
+        return _mask_assignments(text, lines, is_code) if lines else text
+
+    @property
+    def reach(self) -> int:
+        """How many characters at the end of a cut text may be part of a secret."""
+        self._learn_environment()
+        return max(map(len, self._values[:1]), default=0) + _LEAST_REACH
+
+    def mask_start(self, start: str, *, is_code: bool = False) -> str:
+        """For the start of a longer text. Its end is left out, where a secret may be cut in two."""
+        return self.mask(start + _CLOSERS, is_code=is_code)[: -self.reach - len(_CLOSERS)]
+
+    def safe_split(self, text: str) -> int:
+        """A place near the end at which a long text can be parted without parting a secret."""
+        reach = self.reach
+        near = text[-4 * reach :]
+        whole, places = self.mask(near), range(len(near) - reach, reach, -reach // 16)
+        safe = (at for at in places if self.mask(near[:at]) + self.mask(near[at:]) == whole)
+        return max(len(text) - len(near) + next(safe, len(near) - reach), 0)
 
     def concealed(self, name: str, shown: str | None) -> str | None:
         """`shown` is the repr of what the expression `name` holds."""
@@ -183,10 +272,7 @@ class Masker:
         return MASK
 
     def mask_arguments(self, arguments: Sequence[str]) -> list[str]:
-        masked = [storable(argument) for argument in arguments]
-        for index, value in list(secret_arguments(masked)):
-            masked[index] = masked[index].removesuffix(value) + MASK
-        return [self.mask(argument) for argument in masked]
+        return list(map(self.mask, without_secret_arguments(list(map(storable, arguments)))))
 
     def may_hold_secret(self, outline: bytes) -> bool:
         """Judge a JSON line by its outline, which is the line without its digits.
@@ -225,6 +311,22 @@ class PrivateKeys:
         if self.is_open and _KEY_LINE.fullmatch(line.strip()):
             return line.strip() and MASK
         self.is_open = line.rstrip().endswith(KEY_MARK) and "-----END" not in line
+        return line
+
+
+class LineMasker(PrivateKeys):
+    """Masks what only the lines before give away, in text that is stored line by line."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._above = ""
+
+    def masked(self, line: str) -> str:
+        above, self._above = self._above, line[-_LONGEST_ASSIGNMENT:]
+        line = super().masked(line)
+        if named := _lines_with_hints(above + "\n"):
+            # A value that began above may be replaced together with the line's end.
+            return _mask_assignments(f"{above}\n{line}", named, False).rpartition("\n")[2]
         return line
 
 

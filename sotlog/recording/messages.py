@@ -8,11 +8,14 @@ from typing import Any
 
 from sotlog.core.untraced import Untraced
 from sotlog.journal.format import Site
+from sotlog.recording.limits import EXCERPT, Limit, fits
 from sotlog.recording.origins import Origin
-from sotlog.recording.values import described, without_tensors
+from sotlog.recording.values import described, fits_in_text, plain, shown_arguments, without_tensors
 
 _PERCENT_FIELD = re.compile(r"%%|%(\([^)]*\))?[#0 +-]*\d*(?:\.\d+)?[a-zA-Z]")
 _SIMPLE = frozenset({str, int, float, bool, type(None)})
+_LINKS_KEPT_IN_A_CUT = 16
+_SHARE_OF_A_LINK = Limit(2 * EXCERPT.characters, EXCERPT.items)
 _LEVEL_NAMES = {"exception": "error", "err": "error", "warn": "warning", "fatal": "critical"}
 
 
@@ -28,8 +31,11 @@ def site_at(origin: Origin | None, source: str, logger: str | None, level: str) 
 def percent_formatted(message: object, args: Any) -> str:
     """`message % args` as `logging` does it, but without raising."""
     if type(message) is str and type(args) is tuple and _SIMPLE.issuperset(map(type, args)):
+        if not args:
+            return message
         try:
-            return message % args if args else message
+            if fits((message, *args)):
+                return message % args
         except (TypeError, ValueError, OverflowError):
             pass
     with Untraced():
@@ -72,7 +78,32 @@ def exception_text(exc_info: object) -> str | None:
     error = exc_info[1] if isinstance(exc_info, tuple) else exc_info
     if not isinstance(error, BaseException):
         error = sys.exception()
-    return "".join(traceback.format_exception(error)).rstrip() if error else None
+    if error is None:
+        return None
+    chain = _chain_of(error)
+    printed = [(*shown_arguments(link), getattr(link, "__notes__", None)) for link in chain]
+    if fits_in_text(printed):
+        return "".join(traceback.format_exception(error)).rstrip()
+    return "\n\n".join(map(_cut_traceback, reversed(chain[:_LINKS_KEPT_IN_A_CUT])))
+
+
+def _chain_of(error: BaseException) -> list[BaseException]:
+    """The error, and those that its traceback shows with it."""
+    chain, seen = [error], {id(error)}
+    for link in chain:
+        earlier = link.__cause__ or (None if link.__suppress_context__ else link.__context__)
+        members = link.exceptions if isinstance(link, BaseExceptionGroup) else ()
+        for other in (earlier, *members[: EXCERPT.items]):
+            if other is not None and id(other) not in seen:
+                seen.add(id(other))
+                chain.append(other)
+    return chain
+
+
+def _cut_traceback(error: BaseException) -> str:
+    frames = "".join(traceback.format_tb(error.__traceback__))
+    said = plain([error, *getattr(error, "__notes__", ())], limit=_SHARE_OF_A_LINK)
+    return f"Traceback (most recent call last):\n{frames}" + "\n".join(map(str, said))
 
 
 def expand_exception(fields: dict[str, Any], exc_info: object) -> None:

@@ -17,6 +17,7 @@ from sotlog.journal.format import Site, Stamp
 from sotlog.recording import provenance
 from sotlog.recording.identity import Run
 from sotlog.recording.launchers import rank_of
+from sotlog.recording.limits import EVENT, IR_EVENT, fits, is_cut, limit_of
 from sotlog.recording.masking import DIGITS, masker
 from sotlog.recording.output import Output
 from sotlog.recording.session import position, session, this_thread
@@ -51,6 +52,8 @@ class Recording:
 
     def __init__(self, run: Run, pid: int | None = None) -> None:
         """`pid` is that of the process whose events these are, if it is not this one."""
+        # Here rather than at start-up, which would have to load the masker.
+        run = run._replace(manifest=run.manifest._replace(run=plain(run.manifest.run)))
         self.output = Output(run, layout.new_process_name(rank_of(os.environ), pid or os.getpid()))
         self.counter = itertools.count()
         # The logger's way to a site number: by logger and level, then by bytecode offset.
@@ -90,7 +93,11 @@ class Recording:
 
     def text_event(self, kind: str, fields: dict[str, Any]) -> None:
         """An event with a long `text`, which is left out if this process has stored it before."""
-        fields["hash"] = text_hash(fields["text"])
+        masked = plain(fields["text"], is_code=True, limit=IR_EVENT)
+        if is_cut(masked):
+            # No parser knows this dialect, so the part gets no ops and no fingerprint.
+            fields |= {"text": masked, "dialect": f"{fields.get('dialect') or 'text'} (cut)"}
+        fields["hash"] = digest(masked)
         if not self.is_first((kind, fields["hash"])):
             fields["text"] = None
         self.event(kind, fields)
@@ -126,10 +133,13 @@ class Recording:
 
         `line` is what orjson made of it, if the caller has tried that.
         """
-        try:
-            line = line or orjson.dumps(record, array_stand_in, ENCODING)
-        except TypeError:
-            line = None
+        # A line with fewer bytes than an event may have items is within the limits.
+        if line is None or len(line) > EVENT.items:
+            try:
+                is_whole = fits(record[7:])
+                line = orjson.dumps(record, array_stand_in, ENCODING) if is_whole else None
+            except TypeError:
+                line = None
         if line is None or not _is_faithful_and_harmless(line, record):
             with Untraced():
                 line = _encode_with_care(record)
@@ -170,8 +180,12 @@ def _is_faithful_and_harmless(line: bytes, record: tuple[Any, ...]) -> bool:
 
 
 def _encode_with_care(record: tuple[Any, ...]) -> bytes:
-    is_log = isinstance(record[6], int)
-    values = map(plain, record[7:]) if is_log else [plain_columns(record[7])]
+    if isinstance(record[6], int):
+        # The message comes first, so that the fields cannot use up its room.
+        log = plain_columns({"message": record[8], "fields": record[7]})
+        values = [log["fields"], log["message"]]
+    else:
+        values = [plain_columns(record[7], limit_of(record[6]))]
     return orjson.dumps((*record[:7], *values), None, ENCODING)
 
 

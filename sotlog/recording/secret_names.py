@@ -23,6 +23,7 @@ _ACCOUNT_WORDS = frozenset(
 _POINTER_WORDS = frozenset({"count", "dim", "dir", "file", "length", "name", "path", "size"})
 # Every secret name holds one of these, which makes for a quick first test.
 NAME_HINTS = ("token", "secret", "pass", "pwd", "key", "credential", "auth", "cookie")
+_LONGEST_NAME = 4096
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 # For RE2, which finds any of many words in one pass. Words may be parted, as in api_key.
 _PARTING = r"[\W\d_]*"
@@ -36,8 +37,13 @@ SUSPICIOUS_NAME = "|".join(
 RANDOM_LOOKING = re.compile(r"(?=.*\d)(?=.*[A-Za-z]).{12,}|.{24,}")
 
 
-@functools.lru_cache(maxsize=4096)
 def is_secret_name(name: str) -> bool:
+    # Whole texts are asked about too, and the cache would keep them alive.
+    return _is_secret_name(name[-_LONGEST_NAME:])
+
+
+@functools.lru_cache(maxsize=4096)
+def _is_secret_name(name: str) -> bool:
     # Digits never matter, so that `Masker.may_hold_secret` can judge text without them.
     words = [word.lower() for word in _WORD.findall(re.sub(r"\d", "", name))]
     if not words or words[-1] in _POINTER_WORDS:

@@ -6,9 +6,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from sotlog.recording import values
+from sotlog.recording.limits import EXCERPT, Limit, is_cut
 from sotlog.recording.masking import DIGITS, Masker, masker
 from sotlog.recording.secret_names import is_secret_name
 from sotlog.recording.values import plain
+from sotlog.relay.rows import Lines
 
 
 @pytest.mark.parametrize(
@@ -48,10 +51,20 @@ def test_everyday_names_are_not_secret(name):
         ("OrderedDict([('password', 'k')])", "OrderedDict([('password', '***')])"),
         ("API key: k, api_key\t= k, DB_PASS=k", "API key: ***, api_key\t= ***, DB_PASS=***"),
         ("a -----BEGIN PRIVATE KEY-----\nProc-Type: k\n-----END PRIVATE KEY----- b", "a *** b"),
+        ("db:\n  password:\n    abc\n  port: 1", "db:\n  password:\n    ***\n  port: 1"),
+        ("token= password='a b'", "token= ***'***'"),
+        ("password: |\n  abc\n", "password: |\n  ***\n"),
+        (r"'password:\n  abc\nport: 1'", r"'password:\n  ***\nport: 1'"),
+        ('{"api_key":\n  "a b"}', '{"api_key":\n  "***"}'),
+        ("run --api-key \\\n  abc --lr 1", "run --api-key \\\n  *** --lr 1"),
+        ("['--api-key',\n 'abc']", "['--api-key',\n '***']"),
+        ('password = """a\nb"""', 'password = """***"""'),
         *[
             (text, text)
             for text in (
                 "ms/token=1.5 loss/token: 2e-3 per token: 31ms secret_dim=8 cse_pass=on",
+                *("HF_TOKEN=\nHOME=/root", "Password:\nloading the data", "auth:\n  method:\n"),
+                *("['--no-auth',\n '--lr']", '{"auth":\n "next": 1}'),
                 "hf_transformers_checkpoint_v2 sk-learn-baseline-model-v2 ('token', 'label')",
             )
         ],
@@ -66,6 +79,43 @@ def test_text(text, masked):
 def test_code_keeps_variables_and_loses_literals():
     code = 'def f(api_key: str = "abc"):\n    token = next(stream)\n    g(password=word)'
     assert masker.mask(code, is_code=True) == code.replace("abc", "***")
+
+
+def test_code_keeps_docstrings_and_loses_literals_on_the_next_line():
+    code = 'def f(token):\n    "Fetches."\n    password = \\\n        "abc"\n'
+    assert masker.mask(code, is_code=True) == code.replace("abc", "***")
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        *("{}", "password='a {} z'", "s3://me:{}@host", '{{"auth": ("{}", "z")}}'),
+        *("api_key = '''{}'''", "-----BEGIN PRIVATE KEY-----\n{}\n-----END PRIVATE KEY-----"),
+    ],
+)
+def test_no_cut_leaves_part_of_a_secret(form, monkeypatch):
+    for secret in ("PLANTED" * 6, "PLANTED" * 5000):
+        if form == "{}":
+            monkeypatch.setenv("LONG_SECRET", secret)
+            monkeypatch.setattr(values, "masker", Masker())
+        read = EXCERPT.characters + values.masker.reach
+        for start in (0, EXCERPT.characters - 20, read - len(secret) // 2):
+            # Masking shortens what comes first, which brings the end of what is read into view.
+            text = f"token={'a' * (start // 2)}".ljust(start) + f" {form.format(secret)} "
+            cut = plain(text + " " * 200_000, limit=Limit(100_000, 1))
+            assert "PLAN" not in cut
+            assert is_cut(cut)
+
+
+def test_a_console_line_is_never_parted_in_a_secret():
+    for padding in range(0, 20_000, 1_999):
+        secrets = " password=PLANTED-and-long-enough-to-be-hit" * 600
+        printed = ("é" * (1 << 19) + secrets + " " * padding + " password=PLA").encode()
+        lines = Lines()
+        parts = [*lines.feed(printed), *lines.feed(b"NTED\n")]
+        assert len(parts) == 2
+        assert "".join(parts).encode() == printed + b"NTED"
+        assert "".join(map(masker.mask, parts)) == masker.mask("".join(parts))
 
 
 def test_arguments():

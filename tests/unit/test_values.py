@@ -9,6 +9,7 @@ import pathlib
 import string
 
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -105,17 +106,19 @@ def test_a_later_change_does_not_change_the_event(live):
     assert live.fields() == [{"items": [1], "array": [0.0]}]
 
 
-def test_an_integer_beyond_pythons_digit_limit(live):
-    log.info("big", n=10**5000)
-    assert live.column("SELECT fields FROM logs") == ['{"n":1' + "0" * 5000 + "}"]
+def test_a_long_integer_stays_a_number_on_every_path(live):
+    log.info("big", n=10**4000)
+    sotlog.emit("log", fields={"n": 10**4000, "password": "x"})
+    assert [fields["n"] for fields in live.fields()] == [10**4000] * 2
 
 
-def test_deep_nesting_is_marked(live):
+@pytest.mark.parametrize("levels", [100, 5000])
+def test_deep_nesting_is_marked(live, levels):
     nested = []
-    for _ in range(5000):
+    for _ in range(levels):
         nested = [nested]
     log.info("deep", v=nested)
-    assert "<nested too deeply>" in live.column("SELECT fields FROM logs")[0]
+    assert "<cut: nested too deeply>" in live.column("SELECT fields FROM logs")[0]
 
 
 def test_a_repr_that_logs(live):

@@ -2,6 +2,7 @@
 
 import functools
 import json
+import sys
 from collections.abc import Sequence
 from typing import Any
 
@@ -11,18 +12,21 @@ import pyarrow.compute as pc
 from sotlog.core import schema
 from sotlog.core.schema import Column
 from sotlog.importing.writer.columns import Arrays, json_text
+from sotlog.recording.limits import Limit
 from sotlog.recording.masking import masker
 from sotlog.recording.values import CODE_COLUMNS, plain
 
 _TEXTS = ("text", "json", "text[]")
 # The user typed it, and the rows must lead back to it.
 _NEVER_MASKED = ("log_file", "hash")
+# An import has limits of its own, which these values have passed.
+_WHOLE = Limit(sys.maxsize // 2, sys.maxsize // 2)
 
 
 def _masked_value(column: Column, value: Any) -> Any:
     if column.type == "json":
-        return json_text(plain(json.loads(value)))
-    return plain(value, is_code=column.name in CODE_COLUMNS)
+        return json_text(plain(json.loads(value), limit=_WHOLE))
+    return plain(value, is_code=column.name in CODE_COLUMNS, limit=_WHOLE)
 
 
 def _masked(column: Column, values: pa.Array, is_suspect: pa.Array) -> pa.Array:
