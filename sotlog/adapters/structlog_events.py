@@ -72,6 +72,16 @@ def _has_a_column(key: str, value: object, level: str) -> bool:
     return key == "logger" and isinstance(value, str)
 
 
+def _without_locals(part: Any) -> Any:
+    """`dict_tracebacks` can list each frame's variables, whose names need not look secret."""
+    if type(part) is list:
+        return list(map(_without_locals, part))
+    if type(part) is not dict:
+        return part
+    nested = {key: _without_locals(part[key]) for key in ("frames", "exceptions") if key in part}
+    return {key: value for key, value in (part | nested).items() if key != "locals"}
+
+
 def _caller() -> FrameType:
     # An async method runs the chain on another thread, and leaves its caller here.
     frame: FrameType = structlog.contextvars._ASYNC_CALLING_STACK.get(sys._getframe(3))
@@ -95,6 +105,8 @@ def _record(logger: Any, method: str, event: dict[str, Any]) -> None:
         key = next((key for key in ("event", "message", "msg") if key in fields), "")
         message = fields.pop(key, None)
         expand_exception(fields, fields.pop("exc_info", None))
+        if type(fields.get("exception")) is list:
+            fields["exception"] = _without_locals(fields["exception"])
         name = name if isinstance(name, str) else None
         site = site_at(origin_of(_caller()), "structlog", name, level)
         recorder.log(site, message, fields)

@@ -16,6 +16,7 @@ from sotlog.recording.recorder import Recording, recorder
 from sotlog.recording.session import session
 from sotlog.recording.shutdown import Ending, end_recording
 from sotlog.relay import rows
+from sotlog.relay.secrets import Listener
 
 _STREAMS = {"stdout": 1, "stderr": 2}
 _FORWARDED = ("SIGTERM", "SIGHUP", "SIGUSR1", "SIGUSR2", "SIGINT", "SIGQUIT")
@@ -70,7 +71,10 @@ def _forward_signals(child: subprocess.Popen[bytes]) -> None:
 
 
 def _record_output(
-    child: subprocess.Popen[bytes], recording: Recording, chunks: queue.SimpleQueue[Chunk]
+    child: subprocess.Popen[bytes],
+    recording: Recording,
+    chunks: queue.SimpleQueue[Chunk],
+    secrets: Listener,
 ) -> None:
     streams = {name: rows.ConsoleStream(recording, name) for name in _STREAMS}
     deadline = None
@@ -80,11 +84,13 @@ def _record_output(
         try:
             name, data, stamp = chunks.get(timeout=0.05)
         except queue.Empty:
+            secrets.catch_up()
             for stream in streams.values():
                 stream.flush()
             if deadline and time.time_ns() > deadline:
                 break
             continue
+        secrets.catch_up()
         streams[name].feed(data, stamp)
         if not data:
             streams.pop(name).flush()
@@ -104,13 +110,19 @@ def run_command(command: list[str], name: str | None, store: str | None) -> int:
     """Returns the status that a shell would report."""
     boot.configure(enabled=True, run=name, dir=store)
     session.command = command
+    secrets = Listener()
+    with secrets.opened():
+        return _run(command, secrets)
+
+
+def _run(command: list[str], secrets: Listener) -> int:
     channels = {stream: _channel(console) for stream, console in _STREAMS.items()}
     try:
         child = subprocess.Popen(
             command,
             stdout=channels["stdout"][1],
             stderr=channels["stderr"][1],
-            env={**os.environ, RECORDS_CONSOLE: "1"},
+            env={**os.environ, RECORDS_CONSOLE: "1", **secrets.variables},
             close_fds=False,
         )
     except OSError as error:
@@ -123,7 +135,7 @@ def run_command(command: list[str], name: str | None, store: str | None) -> int:
         pumps.append(threading.Thread(target=_pump, args=(stream, ours, chunks), daemon=True))
         pumps[-1].start()
     if recording := recorder.active():
-        _record_output(child, recording, chunks)
+        _record_output(child, recording, chunks, secrets)
     else:
         for pump in pumps:
             pump.join()

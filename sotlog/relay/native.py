@@ -13,6 +13,7 @@ import time
 
 from sotlog import boot
 from sotlog.logtext.glog import Record, Splitter
+from sotlog.recording.masking import LineMasker
 from sotlog.recording.native import END, MARK, RECORDS_CONSOLE, free_space
 from sotlog.recording.recorder import Recording
 from sotlog.recording.session import session
@@ -27,6 +28,7 @@ class _Relay:
         self._recording = recording
         self._always_printed = re.compile(always_printed)
         self._splitter = Splitter(exclusive=True)
+        self._masker = LineMasker()
         self._stamp = rows.now()
         self._last_hidden: Record | None = None
         self._ended = False
@@ -62,7 +64,8 @@ class _Relay:
                 self._last_hidden = item
             if self._last_hidden or RECORDS_CONSOLE not in os.environ:
                 stamp = self._stamp._replace(time_ns=time.time_ns())
-                rows.store(self._recording, item, "stderr", stamp)
+                stored = self._masker.masked(item) if isinstance(item, str) else item
+                rows.store(self._recording, stored, "stderr", stamp)
 
 
 def _show(lines: list[str]) -> None:

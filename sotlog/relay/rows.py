@@ -5,7 +5,7 @@ import time
 from sotlog.journal.format import Site, Stamp
 from sotlog.logtext.glog import Record, Splitter
 from sotlog.logtext.terminal import drawn_last, without_escapes
-from sotlog.recording.masking import PrivateKeys
+from sotlog.recording.masking import LineMasker, masker
 from sotlog.recording.recorder import Recording
 
 _LONGEST_LINE = 1 << 20
@@ -20,10 +20,16 @@ class Lines:
     def feed(self, data: bytes) -> list[str]:
         """Empty data ends the stream."""
         *lines, self._partial = (self._partial + data).split(b"\n")
-        if len(self._partial) > _LONGEST_LINE or (self._partial and not data):
+        if self._partial and not data:
             lines.append(self._partial)
             self._partial = b""
-        return [line.decode("utf-8", "surrogateescape") for line in lines]
+        texts = [line.decode("utf-8", "surrogateescape") for line in lines]
+        if len(self._partial) > _LONGEST_LINE:
+            text = self._partial.decode("utf-8", "surrogateescape")
+            end = masker.safe_split(text)
+            texts.append(text[:end])
+            self._partial = text[end:].encode("utf-8", "surrogateescape")
+        return texts
 
 
 def store(recording: Recording, item: Record | str, stream: str, stamp: Stamp) -> None:
@@ -49,11 +55,11 @@ class ConsoleStream:
     def __init__(self, recording: Recording, name: str) -> None:
         self._recording, self._name = recording, name
         self._lines, self._splitter = Lines(), Splitter(exclusive=False)
-        self._keys = PrivateKeys()
+        self._masker = LineMasker()
 
     def feed(self, data: bytes, stamp: Stamp) -> None:
         for line in self._lines.feed(data):
-            for item in self._splitter.feed(self._keys.masked(drawn_last(without_escapes(line)))):
+            for item in self._splitter.feed(self._masker.masked(drawn_last(without_escapes(line)))):
                 store(self._recording, item, self._name, stamp)
 
     def flush(self) -> None:

@@ -6,6 +6,7 @@ import threading
 from collections.abc import Iterator
 from typing import Any
 
+from sotlog.adapters.compiler import secrets
 from sotlog.adapters.compiler.calls import after_subgraph, before_subgraph, enter_call, leave_call
 from sotlog.adapters.compiler.signatures import Fact, Signature, facts, record_retrace
 from sotlog.adapters.hooks import Watch, contained, surround, watch
@@ -172,6 +173,8 @@ def _watch_compile(
     arguments = _named_arguments(function, is_method, args, kwargs)
     code = function.__code__
     compile = MindSporeCompile(recording, Origin(code, code.co_firstlineno))
+    secrets.learn_callable(function)
+    secrets.learn({"self": owner, **arguments})
     signature = _signature(executor, owner, arguments)
     for subject, fact in signature.items():
         masker.concealed(subject, fact.value)  # It learns those that the graph may quote.

@@ -1,10 +1,13 @@
 """Bytecode capture. It compiles in C++, so its log is the only witness."""
 
 import os
+import sys
 import threading
 import time
+import traceback
 from typing import Any
 
+from sotlog.adapters.compiler import secrets
 from sotlog.adapters.compiler.calls import enter_call, leave_call
 from sotlog.adapters.hooks import contained, surround
 from sotlog.adapters.mindspore import blind_spots, codes, logs, states
@@ -86,6 +89,7 @@ def _after_call(raised: list[BaseException | None], *_: Any) -> None:
 def _before_traced_call(target: Any) -> None:
     if code := code_of(target):
         codes.learn(code)
+        secrets.learn_callable(target)
     # So that a crash leaves the start of this compile, and all of those before it.
     if logs.current and _compile is None:
         logs.current.read()
@@ -102,7 +106,19 @@ def traced_line() -> Origin | None:
     return _compile.origin_of(_reader.frame) if _compile and _reader.frame else None
 
 
+def _learn_secrets_of_open_calls() -> None:
+    """From the stack once there is something to read, so that a plain call pays nothing."""
+    wrappers = vars(module("graph._utils.pijit_context"))
+    for frame, _ in traceback.walk_stack(sys._getframe()):
+        if frame.f_globals is wrappers and frame.f_code.co_name == "_fn":
+            function, args, keywords = (frame.f_locals[name] for name in ("self", "args", "kwds"))
+            secrets.learn_callable(function.fn)
+            secrets.learn_arguments(function.fn.__code__, args, keywords)
+
+
 def _read(records: list[Record]) -> None:
+    with contained("looking for secrets"):
+        _learn_secrets_of_open_calls()
     for record in records:
         if finished := _reader.feed(record):
             _end(finished, None)

@@ -110,16 +110,18 @@ class NativeLog:
 
     def _pass_on(self, records: list[Record], step: int | None) -> None:
         verbosity = self.glog.verbosity
-        if self._mutes:
-            show(records, verbosity)
+        try:
+            # Listeners come first, because they learn the secrets that a record may quote.
+            for listener in listeners if session.run else ():
+                with contained(_READING):
+                    listener(records)
+        finally:
+            if self._mutes:
+                show(records, verbosity)
         if not session.run:
             return
         is_everything = session.collects("native")
         kept = [record for record in records if is_everything or verbosity.writes(record)]
-        # Listeners come first, because they learn the secrets that a record may quote.
-        for listener in listeners:
-            with contained(_READING):
-                listener(records)
         if kept and (recording := recorder.active()):
             store(recording, kept, step, *position.get())
 

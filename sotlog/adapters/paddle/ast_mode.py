@@ -7,6 +7,7 @@ import weakref
 from types import CodeType
 from typing import Any
 
+from sotlog.adapters.compiler import secrets
 from sotlog.adapters.compiler.calls import after_subgraph, before_subgraph
 from sotlog.adapters.compiler.compiles import Compile, record_print
 from sotlog.adapters.compiler.signatures import Fact, Signature, facts, record_retrace
@@ -75,6 +76,8 @@ def _watch_build(cache: Any, cache_key: Any) -> Watch:
     recording = recorder.active()
     if recording is None:
         return
+    secrets.learn_callable(inspect.unwrap(cache_key.function_spec.dygraph_function))
+    secrets.learn_callable(cache_key.class_instance)
     compile = Compile(recording, origins.start_of(code))
     begin_compile(compile, "ast")
     with contained("finding the cause of a retrace"):

@@ -4,6 +4,7 @@ import contextlib
 from types import CodeType
 from typing import Any
 
+from sotlog.adapters.compiler import secrets
 from sotlog.adapters.compiler.compiles import record_print
 from sotlog.adapters.hooks import Outcome, Watch, contained, surround, watch
 from sotlog.adapters.paddle import guards, programs, statements
@@ -13,7 +14,6 @@ from sotlog.adapters.paddle.translation import Translation, begin_compile, curre
 from sotlog.logtext.paddle import breaks
 from sotlog.logtext.paddle.prints import TRACED
 from sotlog.recording import origins
-from sotlog.recording.masking import masker
 from sotlog.recording.recorder import recorder
 from sotlog.recording.session import session
 
@@ -31,7 +31,7 @@ def _watch_translation(cache: Any, frame: Any, /, **_: Any) -> Watch:
     if recording is None:
         return
     code = frame.f_code
-    masker.learn_named(frame.f_locals)
+    secrets.learn_frame(frame)
     translation = Translation(recording, origins.start_of(code))
     begin_compile(translation, "bytecode", continuation=origins.is_generated(code))
     entry = cache.cache.get(code, [])

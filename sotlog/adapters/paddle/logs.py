@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from types import FrameType
 from typing import Any
 
+from sotlog.adapters.compiler import secrets
 from sotlog.adapters.hooks import contained
 from sotlog.adapters.paddle.internals import FRAMEWORK, module, rebind
 from sotlog.recording.messages import brace_formatted, site_at
@@ -64,6 +65,13 @@ def _only_prints(callback: Callable[[], object]) -> bool:
     return bool(names & {"print", "dis", "print_locals"}) and "train_program" not in names
 
 
+def _learn_secrets_of_next_frame(caller: FrameType) -> None:
+    """SOT prints a frame's variables and constants before it begins to translate it."""
+    if caller.f_code.co_name == "eval_frame_callback":
+        with contained("looking for secrets"):
+            secrets.learn_frame(caller.f_locals["frame"])
+
+
 def install() -> None:
     utils = module("jit.sot.utils.utils")
     printed_level = utils.ENV_SOT_LOG_LEVEL.get
@@ -84,6 +92,8 @@ def install() -> None:
             _record(sys._getframe(1), level, lambda: brace_formatted(template, args))
 
     def log_do(level: int, callback: Callable[[], object]) -> None:
+        if session.run and (level <= printed_level() or level <= session.ceiling):
+            _learn_secrets_of_next_frame(sys._getframe(1))
         if level <= printed_level():
             with _recording_stdout(sys._getframe(1), level, echo=True):
                 callback()

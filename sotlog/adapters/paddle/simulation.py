@@ -4,6 +4,7 @@ import sys
 import time
 from typing import Any
 
+from sotlog.adapters.compiler import secrets
 from sotlog.adapters.compiler.user_code import is_user_code
 from sotlog.adapters.hooks import Watch, watch
 from sotlog.adapters.paddle import causes
@@ -36,11 +37,18 @@ def _watch_guard(terms: Any) -> Watch:
         translation.guard_terms = [part for term in terms for part in parts_of(term.inlined_expr)]
 
 
-def _watch_inlining(function: Any, /, *_: Any, **__: Any) -> Watch:
+def _held(variable: object) -> object:
+    """Unlike `get_py_value`, this adds no guard."""
+    return getattr(variable, "__dict__", {}).get("value")
+
+
+def _watch_inlining(function: Any, /, *args: Any, **kwargs: Any) -> Watch:
     translation, code = current.translation, getattr(function.value, "__code__", None)
     # A loop body is inlined like a function, and Paddle's own helpers are only noise.
     if not translation or not code or origins.is_generated(code) or not is_user_code(code):
         return
+    secrets.learn_callable(function.value)
+    secrets.learn_arguments(code, list(map(_held, args)), {k: _held(v) for k, v in kwargs.items()})
     stack = user_stack() or [translation.start]
     callee = origins.start_of(code).function
     inline = {**stack[-1].columns(), "callee": callee, "depth": len(stack)}

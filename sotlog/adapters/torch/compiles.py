@@ -5,10 +5,11 @@ import time
 import traceback
 from typing import Any
 
+from sotlog.adapters.compiler import secrets
 from sotlog.adapters.compiler.causes import Cause
 from sotlog.adapters.compiler.compiles import record_print
 from sotlog.adapters.compiler.user_code import is_user_code
-from sotlog.adapters.torch import inlines, places, secrets
+from sotlog.adapters.torch import inlines, places
 from sotlog.adapters.torch.attempt import Attempt, Stop, current
 from sotlog.adapters.torch.internals import FRAMEWORK, module
 from sotlog.adapters.torch.settings import record_settings

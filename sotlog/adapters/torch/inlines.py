@@ -2,9 +2,10 @@
 
 from typing import Any
 
+from sotlog.adapters.compiler import secrets
 from sotlog.adapters.compiler.user_code import is_user_code
 from sotlog.adapters.hooks import Watch, watch
-from sotlog.adapters.torch import places, secrets
+from sotlog.adapters.torch import places
 from sotlog.adapters.torch.attempt import Attempt, Inline, current
 from sotlog.adapters.torch.internals import module
 from sotlog.logtext.torch.breaks import Frame
