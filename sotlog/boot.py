@@ -155,13 +155,17 @@ def _install() -> None:
 def _before_fork() -> None:
     if run := session.run:
         with Untraced():
+            from sotlog.recording.output import prepare_fork
+            from sotlog.recording.recorder import recorder
+
             _finish_imports()
-            importlib.import_module("sotlog.recording.output").prepare_fork(run)
+            prepare_fork(run)
+            if recording := recorder.current:
+                recording.output.withdraw_window()
 
 
 def _finish_imports() -> None:
     """A child would wait for ever for a module that another thread was importing at the fork."""
-    importlib.import_module("sotlog.recording.recorder")
     if "logging" in sys.modules:
         importlib.import_module("sotlog.adapters.stdlib_records")
     for name in [name for name in list(sys.modules) if name.startswith("sotlog.")]:

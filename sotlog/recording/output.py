@@ -7,7 +7,6 @@ import mmap
 import os
 import threading
 import time
-import weakref
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
@@ -111,7 +110,7 @@ class Output:
     __slots__ = (
         *("_abandoned", "_first_segment", "_index", "_lanes", "_opening", "_pid", "_process"),
         *("_introduction", "_lost", "_owes_introduction", "_pause_s", "_retry_at", "_unseen"),
-        *("__weakref__", "_site_changes", "has_ending", "preamble", "quick_append", "run"),
+        *("_site_changes", "has_ending", "preamble", "quick_append", "run"),
     )
 
     def __init__(self, run: Run, process: str) -> None:
@@ -130,7 +129,6 @@ class Output:
         self._owes_introduction = False
         self._lost = self._unseen = 0
         self._retry_at = self._pause_s = 0.0
-        _outputs.add(self)
 
     def append(self, line: bytes) -> None:
         """Store the line or count it as lost."""
@@ -142,6 +140,10 @@ class Output:
         else:
             while not self._store_in_free_lane(line):
                 self._lanes.append(_Lane())
+
+    def withdraw_window(self) -> None:
+        """The next line goes through `append`."""
+        self.quick_append = no_room
 
     def check(self) -> None:
         """Make the next line try the store, and look whether it is still there."""
@@ -312,17 +314,14 @@ class Output:
         losses_of(self.run.folder).add(lost, unseen)
 
 
-_outputs: weakref.WeakSet[Output] = weakref.WeakSet()
 # The threads that are forking.
 _forks: set[int] = set()
 
 
 def prepare_fork(run: Run) -> None:
-    """A child runs finalizers before any hook. They must not write to the parent's window."""
+    """Until the fork, no window is handed out: a child runs finalizers before any hook."""
     losses_of(run.folder)
     _forks.add(threading.get_ident())
-    for output in list(_outputs):
-        output.quick_append = no_room
 
 
 if hasattr(os, "register_at_fork"):

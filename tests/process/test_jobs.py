@@ -105,11 +105,10 @@ def test_a_damaged_run_of_an_earlier_launch_is_passed_over(project):
 
 def test_a_child_on_another_host_with_its_parents_pid_does_not_end_the_run(project):
     child = "import sotlog; sotlog.get_logger().info('child'); raise SystemError"
-    parent = (
-        f"import subprocess; subprocess.run({[*ON_HOST, 'node1', sys.executable, '-c', child]})"
-    )
+    command = [*ON_HOST, "node1", sys.executable, "-c", child]
+    parent = f"import subprocess, sys; sys.executable = ''; subprocess.run({command})"
     subprocess.run(
-        [*ON_HOST, "node0", sys.executable, "-c", f"import sys; sys.executable = ''; {parent}"],
+        [*ON_HOST, "node0", sys.executable, "-c", parent],
         cwd=project.folder,
         env=clean_environment(SOTLOG=1),
         capture_output=True,
