@@ -3,8 +3,12 @@ PYTHON ?= python3
 VENV ?= .venv
 export CHROMIUM ?= chromium
 BIN = $(abspath $(VENV))/bin
+PYTHONS ?= 3.11 3.12 3.13
+# These need no framework.
+CORE_TESTS = $(patsubst %,tests/process/test_%.py,switch concurrency platforms bridges) \
+	tests/unit/test_logger.py tests/unit/test_settings.py
 
-.PHONY: demo test test-all test-browser test-oldest-paddle test-torch test-mindspore chromium soak lint docs bench clean
+.PHONY: demo test test-all test-browser test-pythons test-oldest-paddle test-torch test-mindspore chromium soak lint docs bench clean
 
 demo: $(VENV)/.dev
 	rm -rf .demo
@@ -17,10 +21,16 @@ test: $(VENV)/.dev
 	"$(BIN)/python" -m pytest
 
 # The other frameworks need environments of their own.
-test-all: test test-browser test-oldest-paddle test-torch test-mindspore
+test-all: test test-browser test-pythons test-oldest-paddle test-torch test-mindspore
 
 test-browser: $(VENV)/.dev chromium
 	"$(BIN)/python" -m pytest -m browser
+
+# The core on each supported Python. For one of them: make test-pythons PYTHONS=3.13
+test-pythons: $(PYTHONS:%=$(VENV)-python%/.ready)
+	for version in $(PYTHONS); do \
+		"$(VENV)-python$$version/bin/python" -m pytest $(CORE_TESTS) || exit; \
+	done
 
 # The core capture on the oldest Paddle that is supported.
 test-oldest-paddle: $(VENV)-oldest-paddle/.ready
@@ -51,7 +61,7 @@ chromium:
 	command -v "$(CHROMIUM)" || { apt-get update -qq && apt-get install -y -qq chromium; }
 
 clean:
-	rm -rf "$(VENV)" "$(VENV)"-oldest-paddle "$(VENV)"-torch "$(VENV)"-mindspore .demo
+	rm -rf "$(VENV)" "$(VENV)"-oldest-paddle "$(VENV)"-torch "$(VENV)"-mindspore "$(VENV)"-python* .demo
 
 $(VENV)/.dev: pyproject.toml sotlog.pth
 	$(PYTHON) -m venv "$(VENV)"
@@ -60,6 +70,24 @@ $(VENV)/.dev: pyproject.toml sotlog.pth
 
 $(VENV)/.bench: $(VENV)/.dev
 	"$(BIN)/python" -m pip install --quiet --editable ".[dev,bench]"
+	touch $@
+
+# Takes that Python from PATH, pyenv or uv, or else installs conda-forge's.
+$(VENV)-python%/.ready: pyproject.toml sotlog.pth
+	@make_venv() { "$$@" -m venv "$(@D)" 2>/dev/null; }; \
+	from_conda() { \
+		command -v $$1 >/dev/null && \
+		$$1 create -qy -p "$(abspath $(@D))-base" --override-channels -c conda-forge python=$* && \
+		make_venv "$(@D)-base/bin/python"; \
+	}; \
+	make_venv python$* || make_venv env PYENV_VERSION=$* pyenv exec python$* || \
+	make_venv "$$(uv python find --system $* 2>/dev/null)" || make_venv "$(@D)-base/bin/python" || \
+	from_conda micromamba || from_conda conda || { \
+		echo "Cannot test on Python $*: put python$* with venv on PATH, or install micromamba." >&2; \
+		exit 1; \
+	}
+	"$(@D)/bin/python" -c 'import sys; assert sys.version.startswith("$*."), sys.version'
+	"$(@D)/bin/python" -m pip install --quiet --editable ".[test-core]"
 	touch $@
 
 $(VENV)-%/.ready: pyproject.toml sotlog.pth
