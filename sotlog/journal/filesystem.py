@@ -88,11 +88,16 @@ def require_size_allowed(size: int) -> None:
 @contextlib.contextmanager
 def _sparing_standard_streams() -> Iterator[None]:
     """If the program has closed one, the next file would get its number, and then its output."""
-    with contextlib.ExitStack() as stack:
-        while (plug := stack.enter_context(open(os.devnull, "rb", 0))).fileno() <= _STDERR:
-            pass
-        plug.close()
+    plugs = []
+    try:
+        # Not the built-in `open`, which is gone while the interpreter shuts down.
+        while (plug := os.open(os.devnull, os.O_RDONLY)) <= _STDERR:
+            plugs.append(plug)
+        os.close(plug)
         yield
+    finally:
+        for plug in plugs:
+            os.close(plug)
 
 
 class PrivateFile:

@@ -371,6 +371,20 @@ def test_daemon_threads_log_until_the_interpreter_ends(project, setup):
     assert project.column("SELECT status FROM runs") == ["finished"]
 
 
+def test_a_finalizer_opens_a_segment_after_the_end(project):
+    source = """
+        class Late:
+            def __del__(self, info=log.info):
+                info("finalizer", value=range(3))
+        late = Late()
+        in_child(lambda: None)
+        log.info("body")
+    """
+    record(project, source)
+    assert project.column("SELECT message FROM logs") == ["body", "finalizer"]
+    assert_whole(project)
+
+
 def test_a_daemon_thread_that_never_finishes_its_write_does_not_hang_the_exit(project):
     source = """
         stuck = threading.Event()
