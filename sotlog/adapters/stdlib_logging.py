@@ -13,6 +13,7 @@ from types import FrameType
 from typing import Any
 
 from sotlog.core.errors import notify_once
+from sotlog.core.interruptions import pass_on
 from sotlog.core.untraced import Untraced, WeakMarks
 from sotlog.recording.session import session
 
@@ -32,6 +33,7 @@ def _store(verdict: Any, record: logging.LogRecord) -> None:
         try:
             _storing_function()(passed, sys._getframe(2))
         except Exception as error:  # An import can fail, as during shutdown.
+            pass_on(error)
             notify_once(f"cannot record a logging call: {error}")
 
 

@@ -12,6 +12,7 @@ from orjson import dumps
 from structlog.contextvars import _CONTEXT_VARS, STRUCTLOG_KEY_PREFIX_LEN
 
 from sotlog.core.errors import say
+from sotlog.core.interruptions import pass_on
 from sotlog.core.text import printable
 from sotlog.core.untraced import Untraced
 from sotlog.recording.deferred import Caller, constant_while_tracing, delivered_by, factories
@@ -93,6 +94,7 @@ def _called(value: object) -> object:
     try:
         return value()
     except Exception as error:
+        pass_on(error)
         return f"<{described(value)} raised {type(error).__name__}>"
 
 
@@ -145,7 +147,8 @@ def _quick_method(level: str) -> Method:
             return
         try:
             frame = _getframe(1)
-        except ValueError:
+        except ValueError as error:
+            pass_on(error)
             _deliver(_caller(), self, level, event, args, fields)
             return
         try:
@@ -194,8 +197,8 @@ def _quick_method(level: str) -> Method:
                         append = recording.output.quick_append
                         append(line)
                         return
-            except (TypeError, ValueError):
-                pass
+            except (TypeError, ValueError) as error:
+                pass_on(error)
             if type(event) is not str or "exc_info" in fields or "stack_info" in fields:
                 with Untraced():
                     record, line = (*record[:-1], _complete(event, fields)), None

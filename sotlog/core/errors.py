@@ -1,7 +1,8 @@
 """How problems reach the user: readers raise, the recorder writes one line."""
 
-import contextlib
 import sys
+
+from sotlog.core.interruptions import Ignoring
 
 
 class SotlogError(Exception):
@@ -13,7 +14,7 @@ _said: set[str] = set()
 
 def say(text: str) -> None:
     """Write a line to stderr, even if the program has closed or replaced it."""
-    with contextlib.suppress(Exception):
+    with Ignoring(Exception):
         sys.stderr.write(text + "\n")
         sys.stderr.flush()
 

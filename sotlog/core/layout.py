@@ -99,7 +99,11 @@ def create_store(store: Path) -> None:
     store.mkdir(parents=True, exist_ok=True)
     # A folder that already holds the user's files must not be hidden from git.
     if not any(store.iterdir()):
-        (store / ".gitignore").write_text("*\n")
+        try:
+            (store / ".gitignore").write_text("*\n")
+        except OSError:
+            (store / ".gitignore").unlink(missing_ok=True)
+            raise
 
 
 def create_run(folder: Path, manifest: Manifest) -> None:
@@ -123,8 +127,11 @@ def is_intact(record: Any) -> bool:
 
 def write_manifest(folder: Path, manifest: Manifest) -> None:
     draft = folder / f".{MANIFEST}-{os.urandom(4).hex()}"
-    draft.write_text(signed({"format": FORMAT_VERSION, **manifest._asdict()}))
-    draft.replace(folder / MANIFEST)
+    try:
+        draft.write_text(signed({"format": FORMAT_VERSION, **manifest._asdict()}))
+        draft.replace(folder / MANIFEST)
+    finally:
+        draft.unlink(missing_ok=True)
 
 
 def read_manifest(folder: Path | str) -> Manifest:

@@ -4,6 +4,7 @@ A JIT's frame hook skips sotlog's files, but would still translate whatever they
 a `repr`, a library function, a module being imported.
 """
 
+import functools
 import weakref
 from collections.abc import Callable
 
@@ -43,7 +44,8 @@ class WeakMarks:
 
     def add(self, item: object) -> None:
         key = id(item)
-        self._references[key] = weakref.ref(item, lambda _: self._references.pop(key, None))
+        # Not a Python function, in which Ctrl-C could arrive and would be ignored.
+        self._references[key] = weakref.ref(item, functools.partial(self._references.pop, key))
 
     def discard(self, item: object) -> None:
         self._references.pop(id(item), None)

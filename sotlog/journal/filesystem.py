@@ -7,6 +7,8 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
+from sotlog.core.interruptions import pass_on
+
 try:
     import fcntl
 except ImportError:
@@ -29,7 +31,8 @@ def _type_of(path: Path) -> str | None:
     try:
         mounts = Path("/proc/self/mountinfo").read_text(errors="replace")
         device = path.stat().st_dev
-    except OSError:
+    except OSError as error:
+        pass_on(error)
         return None
     for mount in mounts.splitlines():
         if mount.split()[2] == f"{os.major(device)}:{os.minor(device)}":
@@ -61,7 +64,8 @@ def hold_lock(descriptor: int) -> bool:
         return False
     try:
         fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except OSError:
+    except OSError as error:
+        pass_on(error)
         return False
     return True
 
@@ -119,7 +123,8 @@ class PrivateFile:
     def is_open(self) -> bool:
         try:
             return os.lseek(self._descriptor, 0, os.SEEK_CUR) == self._mark
-        except OSError:
+        except OSError as error:
+            pass_on(error)
             return False
 
     def fileno(self) -> int:

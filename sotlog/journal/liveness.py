@@ -6,6 +6,7 @@ import platform
 from pathlib import Path
 from typing import BinaryIO
 
+from sotlog.core.interruptions import pass_on
 from sotlog.journal import filesystem
 from sotlog.journal.format import TRAILER, Header
 
@@ -16,7 +17,8 @@ def own_header(local: bool, locked: bool) -> Header:
     try:
         boot = Path("/proc/sys/kernel/random/boot_id").read_text().strip()
         return Header(platform.node(), local, locked, boot, os.readlink("/proc/self/ns/pid"))
-    except OSError:
+    except OSError as error:
+        pass_on(error)
         return Header(platform.node(), local, locked)
 
 

@@ -1,6 +1,5 @@
 """Appends lines to one segment, so that each is in the kernel's hands when the call returns."""
 
-import contextlib
 import errno
 import json
 import mmap
@@ -8,6 +7,7 @@ import os
 from collections.abc import Callable
 from pathlib import Path
 
+from sotlog.core.interruptions import Ignoring, pass_on
 from sotlog.journal import filesystem
 from sotlog.journal.format import TRAILER
 from sotlog.journal.liveness import own_header
@@ -69,7 +69,7 @@ class SegmentWriter:
     def append(self, line: bytes) -> None:
         """Raises OSError if the line could not be stored. No part of it is then left."""
         while self._mapping:
-            with contextlib.suppress(ValueError):
+            with Ignoring(ValueError):
                 self.quick_append(line)
                 return
             self._move_window(len(line))
@@ -126,7 +126,7 @@ class SegmentWriter:
         # Other threads may still hold the window's `write`. Filling it up makes theirs fail.
         while True:
             unused = len(window) - window.tell()
-            with contextlib.suppress(ValueError):
+            with Ignoring(ValueError):
                 window.write(b"\n" * unused)
                 break
         self._window, self.quick_append = None, no_room
@@ -143,11 +143,12 @@ class SegmentWriter:
         length = -(-(overlap + needed) // unit) * unit
         try:
             window = self._file.map(start, length)
-        except OSError:
+        except OSError as error:
+            pass_on(error)
             self._mapping, self._ragged = False, True
             return
         for advice in (getattr(mmap, "MADV_HUGEPAGE", mmap.MADV_NORMAL), _MADV_POPULATE_WRITE):
-            with contextlib.suppress(OSError):
+            with Ignoring(OSError):
                 window.madvise(advice)
         window.seek(overlap)
         self.size, self._window, self.quick_append = start + length, window, window.write

@@ -7,6 +7,8 @@ import sys
 from pathlib import Path
 from typing import Any
 
+from sotlog.core.interruptions import pass_on
+
 LONGEST_WAIT_S = 2.0
 
 
@@ -33,7 +35,8 @@ def start_helper(module: str, *arguments: object, wait: bool, **options: Any) ->
     options |= {"stdin": subprocess.DEVNULL, "stdout": subprocess.DEVNULL}
     try:
         child = subprocess.Popen(command, start_new_session=True, **options)
-    except (OSError, RuntimeError):
+    except (OSError, RuntimeError) as error:
+        pass_on(error)
         return False
     with contextlib.suppress(subprocess.TimeoutExpired):
         child.wait(LONGEST_WAIT_S if wait or is_detached else 0)

@@ -6,6 +6,7 @@ import traceback
 from collections.abc import Mapping
 from typing import Any
 
+from sotlog.core.interruptions import pass_on
 from sotlog.core.untraced import Untraced
 from sotlog.journal.format import Site
 from sotlog.recording.limits import EXCERPT, Limit, fits
@@ -36,8 +37,8 @@ def percent_formatted(message: object, args: Any) -> str:
         try:
             if fits((message, *args)):
                 return message % args
-        except (TypeError, ValueError, OverflowError):
-            pass
+        except (TypeError, ValueError, OverflowError) as error:
+            pass_on(error)
     with Untraced():
         return _carefully_formatted(message, args)
 
@@ -51,14 +52,15 @@ def _carefully_formatted(message: object, args: Any) -> str:
     args = without_tensors(args)
     try:
         return str(template % args)
-    except Exception:
-        pass
+    except Exception as error:
+        pass_on(error)
     try:  # "%.3f" cannot take the text that stands for a tensor.
         as_text = _PERCENT_FIELD.sub(
             lambda m: m[0] if m[0] == "%%" else f"%{m[1] or ''}s", template
         )
         return str(as_text % args)
-    except Exception:
+    except Exception as error:
+        pass_on(error)
         return f"{template} {described(args)}"
 
 
@@ -67,7 +69,8 @@ def brace_formatted(message: object, args: tuple[Any, ...]) -> str:
     args = without_tensors(args)
     try:
         return template.format(*args) if args else template
-    except Exception:
+    except Exception as error:
+        pass_on(error)
         return f"{template} {described(args)}"
 
 

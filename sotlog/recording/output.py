@@ -1,22 +1,19 @@
 """One process's journal segments, kept going through threads, signals, forks and full disks."""
 
-import contextlib
 import errno
-import functools
-import mmap
 import os
 import threading
 import time
-from collections.abc import Callable, Iterable
-from pathlib import Path
+from collections.abc import Callable
 from typing import Any
 
 from sotlog.core import layout
-from sotlog.core.errors import notify_once
+from sotlog.core.interruptions import Ignoring, pass_on
 from sotlog.journal.filesystem import require_size_allowed
 from sotlog.journal.writer import SegmentWriter, no_room
 from sotlog.recording.helpers import start_sealer
 from sotlog.recording.identity import Run
+from sotlog.recording.losses import losses_of
 
 SEGMENT_BYTES = 128 << 20
 _SHORTEST_PAUSE_S, _LONGEST_PAUSE_S = 0.001, 1.0
@@ -25,59 +22,6 @@ _LOOK_FOR_DELETION_S = 1.0
 _PATIENCE_S = 1.0
 _SMALLEST_USEFUL_FILE = 1024
 _DELETED = (errno.ENOENT, errno.ESTALE)
-
-
-class Losses:
-    """Counts lost events in memory that forked workers share, since they often end unannounced."""
-
-    _SLOTS = 1 << 15
-
-    def __init__(self) -> None:
-        self.owner = os.getpid()
-        size = 8 * (2 * self._SLOTS + 1)
-        try:
-            cells = memoryview(mmap.mmap(-1, size)).cast("q")
-        except OSError:
-            cells = memoryview(bytearray(size)).cast("q")
-        # A slot for each process, so that no lock is needed. Unseen are those after its last
-        # stored event, for which a reader finds no gap in the numbers.
-        self._lost, self._unseen = cells[: self._SLOTS], cells[self._SLOTS : -1]
-        self._warned = cells[-1:]
-
-    def add(self, lost: int, unseen: int) -> None:
-        slot = os.getpid() % self._SLOTS
-        self._lost[slot] += lost
-        self._unseen[slot] += unseen
-
-    def take_own(self) -> int:
-        return self._take([os.getpid() % self._SLOTS])[0]
-
-    def take_workers(self) -> tuple[int, int]:
-        """Their lost and unseen events. Only the owner is told, so that they are reported once."""
-        if self.owner != os.getpid() or not any(self._lost):
-            return 0, 0
-        return self._take(slot for slot in range(self._SLOTS) if slot != self.owner % self._SLOTS)
-
-    def _take(self, slots: Iterable[int]) -> tuple[int, int]:
-        lost = unseen = 0
-        for slot in slots:
-            lost, unseen = lost + self._lost[slot], unseen + max(self._unseen[slot], 0)
-            self._lost[slot] = self._unseen[slot] = 0
-        return lost, unseen
-
-    def warn(self, store: Path, error: OSError) -> None:
-        if not self._warned[0]:
-            self._warned[0] = 1
-            notify_once(
-                f"cannot write to {store}: {error.strerror}. "
-                "The program goes on, and the events that are lost are counted.",
-                topic="write",
-            )
-
-
-@functools.cache
-def losses_of(folder: Path) -> Losses:
-    return Losses()
 
 
 class _Lane:
@@ -180,10 +124,10 @@ class Output:
             action(lane, item)
             return True
         finally:
-            try:  # noqa: SIM105
+            try:
                 lane.lock.release()
-            except RuntimeError:
-                pass
+            except RuntimeError as error:
+                pass_on(error)
 
     def _store(self, lane: _Lane, line: bytes) -> None:
         if time.monotonic() < self._retry_at:
@@ -193,11 +137,13 @@ class Output:
             try:
                 self._write(lane, line)
             except OSError as error:
+                pass_on(error)
                 if error.errno not in _DELETED or lane.segment is None:
                     raise
                 self._note_deletion(lane, line, error)
                 self._write(lane, line)
         except OSError as error:
+            pass_on(error)
             losses_of(self.run.folder).warn(self.run.store, error)
             if not self._store_in_reserve(lane, line):
                 self._count_as_lost(line)
@@ -267,12 +213,12 @@ class Output:
         lane.segment, lane.sites, lane.site_changes = segment, 0, -1
         if previous:
             # Without its trailer a segment reads like that of a killed process.
-            with contextlib.suppress(OSError):
+            with Ignoring(OSError):
                 previous.close()
 
     def _store_in_reserve(self, lane: _Lane, line: bytes) -> bool:
         """The process's end gives the run its status, and by its number the count of the lost."""
-        with contextlib.suppress(OSError):
+        with Ignoring(OSError):
             if lane.segment and _number_and_kind(line)[1] == b'"process_end"':
                 return lane.segment.write_in_reserve(line)
         return False

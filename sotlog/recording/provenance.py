@@ -7,6 +7,7 @@ import shlex
 import sys
 from pathlib import Path
 
+from sotlog.core.interruptions import pass_on
 from sotlog.core.settings import Settings
 from sotlog.core.version import VERSION
 from sotlog.recording.masking import masker
@@ -50,7 +51,8 @@ def git_commit(directory: Path) -> str | None:
         head = _content(repository / "HEAD")
         if head.startswith("ref: "):
             head = _resolve_reference(repository, head.removeprefix("ref: "))
-    except (StopIteration, OSError, ValueError):
+    except (StopIteration, OSError, ValueError) as error:
+        pass_on(error)
         return None
     return head if re.fullmatch(r"[0-9a-f]{40,64}", head) else None
 

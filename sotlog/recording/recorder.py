@@ -2,7 +2,6 @@
 
 import itertools
 import os
-import threading
 import time
 from collections.abc import Hashable, Mapping
 from types import CodeType
@@ -12,6 +11,7 @@ import orjson
 
 from sotlog.core import layout
 from sotlog.core.errors import notify_once
+from sotlog.core.interruptions import pass_on
 from sotlog.core.untraced import Untraced
 from sotlog.journal.format import Site, Stamp
 from sotlog.recording import provenance
@@ -73,7 +73,8 @@ class Recording:
             record = (next(self.counter), time_ns, thread, step, call, depth, kind, fields)
             try:
                 self.output.quick_append(orjson.dumps(record, None, ENCODING))
-            except (TypeError, ValueError):
+            except (TypeError, ValueError) as error:
+                pass_on(error)
                 self.store(record)
 
     def log(self, site: Site, message: object, fields: dict[str, Any]) -> None:
@@ -138,16 +139,19 @@ class Recording:
             try:
                 is_whole = fits(record[7:])
                 line = orjson.dumps(record, array_stand_in, ENCODING) if is_whole else None
-            except TypeError:
+            except TypeError as error:
+                pass_on(error)
                 line = None
         if line is None or not _is_faithful_and_harmless(line, record):
             with Untraced():
                 line = _encode_with_care(record)
         try:
             self.output.quick_append(line)
-        except ValueError:
-            with Untraced():
-                self.output.append(line)
+            return
+        except ValueError as error:
+            pass_on(error)
+        with Untraced():
+            self.output.append(line)
 
 
 def text_hash(text: str) -> str:
@@ -192,23 +196,28 @@ def _encode_with_care(record: tuple[Any, ...]) -> bytes:
 class Recorder:
     """Holds the current `Recording`, which begins with the first event."""
 
-    __slots__ = ("_lock", "current")
+    __slots__ = ("current",)
 
     def __init__(self) -> None:
         self.current: Recording | None = None
-        self._lock = threading.RLock()
 
     def active(self) -> Recording | None:
         """None while recording is off."""
         if self.current is None and session.run:
-            with self._lock, Untraced():
-                if self.current is None and (run := session.run):
-                    self.current = recording = Recording(run)
-                    recording.event(
-                        "process", provenance.describe_process(run.is_top, session.command)
-                    )
-                    recording.settings(provenance.own_settings(session.settings))
+            with Untraced():
+                self._begin()
         return self.current
+
+    def _begin(self) -> None:
+        if run := session.run:
+            recording = Recording(run)
+            process = provenance.describe_process(run.is_top, session.command)
+            # No lock, which a signal handler could not wait for. Nothing else runs between this
+            # test and the assignment, since they make no call.
+            if self.current is None and session.run is run:
+                self.current = recording
+                recording.event("process", process)
+                recording.settings(provenance.own_settings(session.settings))
 
     def event(self, kind: str, /, **fields: object) -> None:
         time_ns = time.time_ns()  # The first event waits for the recording to begin.
@@ -226,20 +235,20 @@ class Recorder:
             self.log(Site("recorder", None, "error", None, None, None, None), problem, {})
 
     def report_failure(self, what: str, error: BaseException) -> None:
+        pass_on(error)
         try:
             with Untraced():
                 reason = f"{type(error).__name__}: {described(error, str)}"
                 self.report(f"{what} failed, and the program goes on. {reason}", topic=what)
-        except Exception:  # Out of stack or memory, with nowhere left to report it.
+        except Exception as failure:  # Out of stack or memory, with nowhere left to report it.
+            pass_on(failure)
             return
 
     def leave_parent(self) -> None:
         """In a forked child: begin a recording of its own at its first event."""
-        inherited, self.current, self._lock = self.current, None, threading.RLock()
+        inherited, self.current = self.current, None
         if inherited:
             inherited.output.abandon()
 
 
 recorder = Recorder()
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=recorder.leave_parent)

@@ -13,6 +13,7 @@ from types import FrameType
 from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 
 from sotlog.core.errors import notify_once, say
+from sotlog.core.interruptions import pass_on
 from sotlog.core.text import counted
 from sotlog.recording.identity import Run
 from sotlog.recording.session import session
@@ -138,7 +139,7 @@ def _end_process(run: Run, ending: Ending | None, *, is_worker: bool) -> None:
     if not ends_run and not loaded_recorder():
         return
     from sotlog.recording.helpers import start_sealer
-    from sotlog.recording.output import losses_of
+    from sotlog.recording.losses import losses_of
     from sotlog.recording.recorder import recorder
 
     losses = losses_of(run.folder)
@@ -180,4 +181,5 @@ def never_raise(action: Callable[[], None]) -> None:
     try:
         action()
     except Exception as error:
+        pass_on(error)
         notify_once(f"cannot record: {type(error).__name__}: {error}. The program goes on.")

@@ -21,6 +21,7 @@ from typing import Any
 
 import orjson
 
+from sotlog.core.interruptions import pass_on
 from sotlog.core.text import storable
 from sotlog.recording import limits
 from sotlog.recording.limits import EVENT, EXCERPT, MAX_ARRAY_ITEMS, Limit, fits
@@ -78,11 +79,14 @@ def tensor_description(shape: Any, dtype: object) -> dict[str, object]:
 
 def array_stand_in(value: Any) -> object:
     """For orjson: what is recorded for a tensor or numpy's numbers. Else raises TypeError."""
-    family = _array_family(value.__class__)
-    # Strings and objects may be of any size.
-    if family is None or (family != "tensor" and value.dtype.kind in "OSTUV"):
-        raise TypeError
-    return _array_value(value, family)
+    try:
+        family = _array_family(value.__class__)
+        # Strings and objects may be of any size.
+        if family is None or (family != "tensor" and value.dtype.kind in "OSTUV"):
+            raise TypeError
+        return _array_value(value, family)
+    except BaseException:  # Gives it the traceback that `pass_on` needs.
+        raise
 
 
 def _array_value(value: Any, family: str) -> object:
@@ -105,6 +109,7 @@ def described(value: object, describe: Any = repr) -> str:
     try:
         return str(describe(value))
     except Exception as error:
+        pass_on(error)
         return f"<{type(value).__name__}: {describe.__name__} raised {type(error).__name__}>"
     finally:
         _being_described.discard(key)
@@ -146,7 +151,8 @@ def _printed_contents(value: Any) -> Iterable[object] | int:
 def fits_in_text(value: object) -> bool:
     try:
         return fits((value,), _printed_contents)
-    except Exception:  # Then its repr fails as early, or does not look inside.
+    except Exception as error:  # Then its repr fails as early, or does not look inside.
+        pass_on(error)
         return True
 
 
@@ -249,6 +255,7 @@ class _Copier:
                 return limits.TOO_DEEP
             return self._object(value, is_code, (*parents, id(value)))
         except Exception as error:
+            pass_on(error)
             return f"<{type(value).__name__}: reading it raised {type(error).__name__}>"
 
     def text(self, value: str | bytes | bytearray, is_code: bool) -> str:

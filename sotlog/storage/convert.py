@@ -126,6 +126,7 @@ class _Segment:
             "last_time_ns": max((row[3] for row in totals), default=None),
             "deliberate": bool(kinds - _INCIDENTAL_KINDS)
             or any(site.source in _DELIBERATE_SOURCES for site in sites.values()),
+            "start_time_ns": next((row[3] for row in totals if row[0] == "process"), None),
             "start": self._last_fields("process"),
             "end": self._last_fields("process_end"),
         }

@@ -117,9 +117,7 @@ class OpenRun:
         for part in self.parts:
             by_process[part.writer.process].append(part)
         processes = sorted(map(_Process.of, by_process.values()), key=lambda p: p.last_time_ns)
-        # After an exec there are two under one pid, of which the later counts.
-        tops = {(p.start.get("host"), p.pid): p for p in processes if p.start.get("top")}
-        leaders = list(tops.values()) or processes
+        leaders = _leaders(processes)
         first = leaders[0].start if leaders else {}
         statuses = {process.end.get("status") for process in leaders}
         statuses = {status if status in _STATUSES else "killed" for status in statuses or [None]}
@@ -158,10 +156,12 @@ class OpenRun:
 
 class _Process(NamedTuple):
     pid: int
+    rank: int | None
     start: dict[str, Any]
     end: dict[str, Any]
     events: int
     lost: int
+    start_time_ns: int
     last_time_ns: int
 
     @staticmethod
@@ -172,10 +172,25 @@ class _Process(NamedTuple):
         events = sum(part.events for part in parts)
         return _Process(
             pid=parts[0].writer.pid,
+            rank=parts[0].writer.rank,
             start=next(iter(given("start")), {}),
             end=next(reversed(given("end")), {}),
             events=events,
             # Events are numbered from 0 without gaps.
             lost=max(max(given("last_seq"), default=-1) + 1 - events, 0),
+            start_time_ns=max(part.summary.get("start_time_ns") or 0 for part in parts),
             last_time_ns=max(given("last_time_ns"), default=0),
         )
+
+
+def _leaders(processes: list[_Process]) -> list[_Process]:
+    """Those whose ends are the run's. `processes` is in the order of their last events."""
+    # After an exec there are two under one pid, of which the later counts.
+    tops = {(p.start.get("host"), p.pid, p.rank): p for p in processes if p.start.get("top")}
+    # A requeued job runs the same command again, and its last attempt counts.
+    latest: dict[tuple[int | None, str | None], int] = collections.defaultdict(int)
+    for top in tops.values():
+        key = top.rank, top.start.get("command")
+        latest[key] = max(latest[key], top.start_time_ns)
+    current = [p for p in tops.values() if p.last_time_ns >= latest[p.rank, p.start.get("command")]]
+    return current or processes

@@ -422,3 +422,65 @@ def test_a_program_may_close_all_descriptors_and_change_directory(project, setup
     assert [path.read_text() for path in project.folder.glob("elsewhere/*")] == ["mine"] * 8
     assert sorted(fields["n"] for fields in project.fields()) == list(range(3000))
     assert_whole(project)
+
+
+@WAYS_TO_WRITE
+def test_what_a_handler_raises_at_any_step_reaches_the_program(project, setup):
+    source = """
+        import logging, numpy
+        logging.basicConfig(level="INFO", filename=os.devnull)
+        class Plain:
+            pass
+        def span():
+            with sotlog.span("block", value=Plain()):
+                pass
+        def uninstalls_itself(*_):
+            signal.signal(signal.SIGALRM, signal.SIG_DFL)
+            raise kind
+        def forgets_its_arguments(number, frame):
+            del number, frame
+            raise kind
+        calls = [
+            lambda: log.info("cut", n=next(numbers), loss=numpy.float32(1)),
+            lambda: logging.info("%s", Plain(), extra={"n": next(numbers)}),
+            span,
+        ]
+        kinds = [TimeoutError, ValueError, TypeError, RuntimeError, KeyboardInterrupt]
+        numbers, chance = itertools.count(), random.Random(0)
+        alarm = lambda: signal.raise_signal(signal.SIGALRM)
+        for call in calls[: 1 if output.SEGMENT_BYTES == 1 else None]:
+            call()
+            for n in itertools.count():
+                for kind in chance.sample(kinds, 1 if output.SEGMENT_BYTES == 1 else len(kinds)):
+                    handler = chance.choice([uninstalls_itself, forgets_its_arguments])
+                    signal.signal(signal.SIGALRM, handler)
+                    call()  # So that each attempt has the same steps.
+                    try:
+                        assert not at_step(n, alarm, call), (n, kind, calls.index(call))
+                        break
+                    except kind:
+                        pass
+                else:
+                    continue
+                break
+            assert n > 5
+        log.info("end", n=0)
+    """
+    record(project, source, NO_SEALER, setup)
+    found = logged(project)
+    assert len(set(found["cut"])) == len(found["cut"])
+    assert found["end"] == [0]
+
+
+def test_a_call_at_any_step_of_the_first_joins_the_same_recording(project):
+    source = """
+        def trial():
+            def from_a_thread():
+                (thread := threading.Thread(target=lambda: log.info("inner", n=n))).start()
+                thread.join()
+            at_step(n, from_a_thread, lambda: log.info("outer", n=n))
+        for n in range(0, 120, 8):
+            assert in_child(trial) == 0
+    """
+    record(project, source, NO_SEALER)
+    assert logged(project) == {message: list(range(0, 120, 8)) for message in ("inner", "outer")}

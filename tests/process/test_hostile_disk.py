@@ -102,6 +102,8 @@ def test_a_disk_that_is_full_at_the_start_and_has_room_later(project):
     result = on_tmpfs(project, "size=200k", program(source))
     assert_counted_in_store(project, result, 150 + OWN_EVENTS, "No space")
     assert project.column("SELECT count(*) FROM logs") == [50]
+    assert (project.store / ".gitignore").read_text() == "*\n"
+    assert list(project.store.glob("*/.run.json-*")) == []
 
 
 def test_forked_workers_on_a_full_disk(project):

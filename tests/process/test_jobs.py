@@ -89,8 +89,9 @@ def test_jobs_that_start_at_the_same_instant_make_a_run_each(project):
 
 def test_a_requeued_job_overwrites_nothing(project):
     start_together(project, ranks(2, PREEMPTED=1, SLURM_RESTART_COUNT=0))
+    assert project.column("SELECT status FROM runs") == ["killed"]
     start_together(project, ranks(2, first_host=1, SLURM_RESTART_COUNT=1))
-    assert project.tuples("SELECT processes, lost_events FROM runs") == [(4, 0)]
+    assert project.tuples("SELECT status, processes, lost_events FROM runs") == [("finished", 4, 0)]
     attempts = project.tuples("SELECT fields ->> 'attempt', rank FROM logs ORDER BY ALL")
     assert attempts == [("0", 0), ("0", 1), ("1", 0), ("1", 1)]
 

@@ -7,6 +7,7 @@ from types import CodeType
 from typing import Any
 
 from sotlog.adapters.paddle.internals import module
+from sotlog.core.interruptions import pass_on
 from sotlog.logtext.paddle.guards import (
     VARIABLE,
     Failure,
@@ -37,7 +38,8 @@ def _terms(guard: Any) -> list[tuple[Term, CodeType]]:
 def _value(node: ast.expr, namespace: dict[str, Any]) -> str | None:
     try:
         value = eval(_compiled(node), namespace)
-    except Exception:
+    except Exception as error:
+        pass_on(error)
         return None
     if isinstance(value, module("framework").core.DataType):
         return dtype_name(value)
@@ -66,7 +68,8 @@ def failures(guard: Any, frame: Any) -> Iterator[Failure]:
             if eval(code, namespace):
                 continue
             failure = _failure(term, namespace)
-        except Exception:
+        except Exception as error:
+            pass_on(error)
             failure = failure_by_error(term)
         if failure.cause in ("object", "value", "other") or term.text.startswith("len("):
             mismatched |= variables

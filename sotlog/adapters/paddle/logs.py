@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import os
 import sys
 import threading
 from collections.abc import Callable, Iterator
@@ -18,6 +19,12 @@ from sotlog.recording.session import session
 from sotlog.recording.values import described
 
 _redirecting = threading.RLock()
+
+
+def _leave_parent() -> None:
+    """The thread that held the lock does not exist in the child."""
+    global _redirecting
+    _redirecting = threading.RLock()
 
 
 class _Capture:
@@ -73,6 +80,8 @@ def _learn_secrets_of_next_frame(caller: FrameType) -> None:
 
 
 def install() -> None:
+    if hasattr(os, "register_at_fork"):
+        os.register_at_fork(after_in_child=_leave_parent)
     utils = module("jit.sot.utils.utils")
     printed_level = utils.ENV_SOT_LOG_LEVEL.get
     print_log, print_format = utils.log, utils.log_format

@@ -20,6 +20,7 @@ from sotlog.adapters.paddle.internals import (
     simulated_stack,
 )
 from sotlog.adapters.paddle.readers import Reader, reader_of
+from sotlog.core.interruptions import pass_on
 from sotlog.recording import deferred
 from sotlog.recording.deferred import Caller
 
@@ -72,13 +73,15 @@ def _safe_reader(variable: Any) -> Reader:
     """No guard stands behind a reader, so what it reads may be gone."""
     try:
         reader = reader_of(variable)
-    except Exception:  # One argument is not worth the whole call.
+    except Exception as error:  # One argument is not worth the whole call.
+        pass_on(error)
         return Reader(lambda frame: _UNAVAILABLE)
 
     def read(frame: Any) -> Any:
         try:
             return reader.read(frame)
-        except Exception:
+        except Exception as error:
+            pass_on(error)
             return _UNAVAILABLE
 
     return reader._replace(read=read)

@@ -1,7 +1,6 @@
 """Records PIR programs, with what their prints leave out."""
 
 import array
-import contextlib
 import re
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -11,6 +10,7 @@ from sotlog.adapters.compiler.compiles import record_print
 from sotlog.adapters.compiler.user_code import is_user_file
 from sotlog.adapters.hooks import Watch, watch
 from sotlog.adapters.paddle.internals import module
+from sotlog.core.interruptions import Ignoring
 from sotlog.logtext.paddle.prints import CAPTURED, around_passes
 from sotlog.recording.paths import stored_path
 from sotlog.recording.recorder import Recording, recorder
@@ -53,7 +53,7 @@ def _exact_constants(ops: list[Any]) -> str | None:
     """The constants that the print rounds to six digits, so that a fingerprint sees them whole."""
     numbers = []
     for op in ops:
-        with contextlib.suppress(Exception):  # Python cannot hold every type of attribute.
+        with Ignoring(Exception):  # Python cannot hold every type of attribute.
             for _, value in sorted(op.attrs().items()):
                 values = value if isinstance(value, list) else [value]
                 numbers += [n for n in values if type(n) is float and not _prints_exactly(n)]
