@@ -50,7 +50,8 @@ def import_logs(
         raise SotlogError("a run cannot be named latest or latest~N, which select runs by age.")
     files, encoding = find_files(given), _checked_encoding(encoding)
     folder = named_store(store) or nearest_store() or Path(DEFAULT_STORE).absolute()
-    manifest = Manifest(os.urandom(6).hex(), storable(name) if name else None, time.time_ns())
+    name = masker.mask(storable(name)) if name else None
+    manifest = Manifest(os.urandom(6).hex(), name, time.time_ns())
     with (
         contextlib.closing(Writer(folder, manifest)) as writer,
         contextlib.closing(Progress(files)) as progress,

@@ -1,15 +1,16 @@
 """Which ops each line of Inductor's generated code computes, as far as Inductor says."""
 
+import bisect
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 _SOURCE_NODES = re.compile(r"\s*# (?:\w+ )*Source Nodes: \[([^\]]*)\]")
 _HANDLE = re.compile(r"\s*# \[Provenance debug handles\] (\S+)")
 _FRAGMENT = re.compile(r"\s*#\s+%(\w+) : .*= call_function")
 _KERNEL = re.compile(r"(\w+) = async_compile\.\w+\(")
-_CALL = re.compile(r"\s+(?:[\w, ]+ = )?(\w+)(\.[\w.]+)?\(")
+_CALL = re.compile(r"\s++(?:[\w, ]+ = )?(\w+)(\.[\w.]+)?\(")
 _LIBRARIES = ("extern_kernels", "torch", "aten")
 
 
@@ -19,8 +20,12 @@ class Origins(NamedTuple):
     captured: frozenset[str] = frozenset()
     lowered: frozenset[str] = frozenset()
 
-    def joined(self, other: "Origins") -> "Origins":
-        return Origins(self.captured | other.captured, self.lowered | other.lowered)
+
+def _joined(parts: Collection[Origins]) -> Origins:
+    if len(parts) == 1:
+        return next(iter(parts))
+    captured, lowered = (part.captured for part in parts), (part.lowered for part in parts)
+    return Origins(frozenset().union(*captured), frozenset().union(*lowered))
 
 
 class Provenance(NamedTuple):
@@ -57,27 +62,31 @@ def line_origins(code: str, provenance: Provenance) -> list[Origins]:
     """Comments speak of the next kernel that is defined or called."""
     lines = code.split("\n")
     origins = [Origins()] * len(lines)
-    kernels: dict[str, range] = {}
+    # Of each kernel: its lines, and the origins of its calls.
+    defined_kernels: list[tuple[range, list[Origins]]] = []
+    calls: dict[str, list[Origins]] = {}
     # What a kernel's own comments say holds for its first call only: it may serve several.
-    of_kernel: dict[str, Origins] = {}
-    said, since, at = Origins(), 0, 0
+    of_kernel: dict[str, list[Origins]] = {}
+    closings = [number for number, line in enumerate(lines) if line.startswith("'''")]
+    said: list[Origins] = []
+    since = at = 0
     while at < len(lines):
         line, end = lines[at], at + 1
+        since = since if said else at
         if line.lstrip().startswith("#"):
-            since = since if any(said) else at
-            said = said.joined(_said_by(line, provenance))
+            said += filter(any, [_said_by(line, provenance)])
         elif defined := _KERNEL.match(line):
-            closing = (n for n in range(end, len(lines)) if lines[n].startswith("'''"))
-            end = next(closing, at) + 1 if line.endswith("'''") else end
-            kernels[defined[1]] = range(since if any(said) else at, end)
-            of_kernel[defined[1]], said = said, Origins()
-        elif (call := _CALL.match(line)) and (call[1] in kernels or call[1] in _LIBRARIES):
-            first = since if any(said) else at
-            own = said.joined(of_kernel.pop(call[1], Origins()))
-            # An older torch writes no handles, and maps each kernel by its name.
-            own = own.joined(provenance.origins(provenance.lowered_by_handle.get(call[1], ())))
-            for number in (*range(first, end), *kernels.get(call[1], ())):
-                origins[number] = origins[number].joined(own)
-            said = Origins()
+            if line.endswith("'''") and (index := bisect.bisect(closings, at)) < len(closings):
+                end = closings[index] + 1
+            calls[defined[1]] = []
+            defined_kernels.append((range(since, end), calls[defined[1]]))
+            of_kernel[defined[1]], said = said, []
+        elif (call := _CALL.match(line)) and (call[1] in calls or call[1] in _LIBRARIES):
+            own = _joined([*said, *of_kernel.pop(call[1], ())])
+            origins[since:end] = [own] * (end - since)
+            calls.get(call[1], []).append(own)
+            said = []
         at = end
+    for numbers, of_calls in defined_kernels:
+        origins[numbers.start : numbers.stop] = [_joined(of_calls)] * len(numbers)
     return origins

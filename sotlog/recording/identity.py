@@ -68,10 +68,18 @@ def resolve_run(settings: Settings, environ: Mapping[str, str]) -> Run:
             run_id = None  # Each host's launcher drew an id of its own.
         else:
             return parent
+    if run_id and _holds_secret(run_id):
+        run_id = hashlib.sha256(run_id.encode()).hexdigest()[:12]
     if run_id is None and launch:
         run_id = _launch_run_id(launch, store, settings.run, rank_of(environ))
     manifest = layout.Manifest(run_id or os.urandom(6).hex(), settings.run, time.time_ns())
     return Run(store, manifest, os.getpid(), pinned=run_id is not None)
+
+
+def _holds_secret(run_id: str) -> bool:
+    from sotlog.recording.masking import masker  # Only an id of the user's costs its loading.
+
+    return masker.mask(run_id) != run_id
 
 
 def _launch_run_id(launch: Launch, store: Path, name: str | None, rank: int | None) -> str:

@@ -7,6 +7,7 @@ import re
 import stat
 import sys
 from collections.abc import Mapping, Sequence
+from itertools import compress, repeat
 
 from sotlog.core.text import storable
 from sotlog.core.untraced import Untraced
@@ -47,6 +48,7 @@ _QUOTED = re.compile(r"""[bfr]?(\\?['"])(?P<secret>[^\n]+?)(?<!\\)\1""")
 _TRIPLE_QUOTED = re.compile(r"""[bfr]?('{3}|"{3})(?P<secret>.+?)\1""", re.DOTALL)
 # Between a name and its value on the next line, as Python, YAML, a shell or a repr has it.
 _BREAK = re.compile(r"""(?:(?P<joined>\\)|[|>][-+]?|\(|'{3}|"{3})?[ \t\r]*+(?:\n|\\n)[ \t]*+""")
+_OPEN_ENDS = (":", "=", "\\", "|", ">", "-", "+", "(", "'''", '"""', " ", "\t")
 # A word that has its line to itself, and is not the next setting or option.
 _ALONE = re.compile(
     r"""(?![#-]|\w+=[^=\s]|\w+=$)(?P<secret>[^\s'"\\]++)(?<!:)(?=[ \t\r]*+(?:\\n|$)|['"])""",
@@ -63,7 +65,7 @@ _TOKEN_PREFIXES = (
     *("hf_", "ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_", "glpat-", "sk-"),
     *("xoxa-", "xoxb-", "xoxp-", "xoxs-", "AKIA", "ASIA"),
 )
-KEY_MARK = "PRIVATE KEY-----"
+_KEY_MARK = "PRIVATE KEY-----"
 _KEY_LINE = re.compile(r"[A-Za-z0-9+/=]*|(?:Proc-Type|DEK-Info): .*")
 _IN_A_URL = r"""[^\s'"&]+"""
 # By the text that shows one: what to replace, and by what. Beginning with plain text, a pattern
@@ -301,33 +303,33 @@ class Masker:
         self._environment_seen = values
 
 
-class PrivateKeys:
-    """Masks the body of a key in text that is stored line by line."""
-
-    def __init__(self) -> None:
-        self.is_open = False
-
-    def masked(self, line: str) -> str:
-        if self.is_open and _KEY_LINE.fullmatch(line.strip()):
-            return line.strip() and MASK
-        self.is_open = line.rstrip().endswith(KEY_MARK) and "-----END" not in line
-        return line
-
-
-class LineMasker(PrivateKeys):
+class LineMasker:
     """Masks what only the lines before give away, in text that is stored line by line."""
 
     def __init__(self) -> None:
-        super().__init__()
-        self._above = ""
+        self._above, self._is_in_key = "", False
 
     def masked(self, line: str) -> str:
         above, self._above = self._above, line[-_LONGEST_ASSIGNMENT:]
-        line = super().masked(line)
+        if self._is_in_key and _KEY_LINE.fullmatch(line.strip()):
+            return line.strip() and MASK
+        self._is_in_key = line.rstrip().endswith(_KEY_MARK) and "-----END" not in line
         if named := _lines_with_hints(above + "\n"):
             # A value that began above may be replaced together with the line's end.
             return _mask_assignments(f"{above}\n{line}", named, False).rpartition("\n")[2]
         return line
+
+    def masked_lines(self, text: str) -> list[str]:
+        """The same for many lines, of which few end where a value is due."""
+        lines = text.split("\n")
+        if self._is_in_key or _KEY_MARK in text:
+            return list(map(self.masked, lines))
+        above = [self._above, *lines]
+        for at in compress(range(len(lines)), map(str.endswith, above, repeat(_OPEN_ENDS))):
+            self._above = above[at][-_LONGEST_ASSIGNMENT:]
+            lines[at] = self.masked(lines[at])
+        self._above = above[-1][-_LONGEST_ASSIGNMENT:]
+        return lines
 
 
 def _candidate_names(json_text: str) -> list[str]:

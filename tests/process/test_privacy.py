@@ -97,9 +97,17 @@ def test_the_name_of_a_run_and_the_locals_of_a_traceback(project):
         status=1,
         HUB_TOKEN="PLANTED-variable",
         SOTLOG_RUN="sweep-PLANTED-variable",
+        SOTLOG_RUN_ID="job-PLANTED-variable",
     )
     assert not (found := leaks(project)), found
     assert ["connect" in str(fields) for fields in project.fields()] == [True] * 4
+
+
+def test_an_import(project):
+    project.write("db:\n  password:\n    PLANTED-below\n  port: 5432\n", "job.log")
+    project.cli("import", "job.log", "--name", "PLANTED-variable", HUB_TOKEN="PLANTED-variable")
+    assert not (found := leaks(project)), found
+    assert project.column("SELECT message FROM logs")[2:] == ["    ***", "  port: 5432"]
 
 
 NAMES = ["../x", "{}/x", ".", "..", "CON", "journal", ".gitignore", "a/../../x", "x" * 5000]

@@ -1,4 +1,8 @@
+from hypothesis import example, given
+from hypothesis import strategies as st
+
 from sotlog.ir.inductor import Provenance, line_origins
+from tests.unit.fuzzing import hang_guard, mutations, stretched
 
 # The layout of Inductor's code for a GPU, where comments also stand above each kernel.
 CODE = """\
@@ -32,3 +36,15 @@ def test_a_kernel_belongs_to_all_its_calls_and_a_call_to_its_own_ops():
         "",
     ]
     assert [origins[line].lowered for line in (5, 12, 15)] == [{"relu"}, {"relu"}, set()]
+
+
+@given(st.text() | mutations([CODE]) | stretched([CODE]))
+@example(" " * 300_000)
+@example("k = async_compile.cpp('''\n" * 50_000)
+@example("".join(f"# Source Nodes: [n{n}]\n" for n in range(60_000)))
+@example("k = async_compile.cpp('''" + "\n" * 10_000 + "'''" + "\n k.run()" * 10_000)
+def test_any_code_has_origins_for_each_line_and_invents_none(code):
+    with hang_guard():
+        origins = line_origins(code, Provenance.parse(code))
+    assert len(origins) == code.count("\n") + 1
+    assert all(name in code for line in set(origins) for name in line.captured | line.lowered)

@@ -12,7 +12,7 @@ from sotlog.importing.scanning.rows import ImportedRun, LogSite, Process, Spot, 
 from sotlog.importing.scanning.rules import MALFORMED, Loop, Reader
 from sotlog.importing.text.blocks import Block
 from sotlog.logtext.terminal import ends_of_bars
-from sotlog.recording.masking import KEY_MARK, PrivateKeys
+from sotlog.recording.masking import LineMasker
 
 CONSOLE = LogSite("console")
 PLAIN_TEXT = "other text"
@@ -43,7 +43,7 @@ class Stream:
         host: "Stream | None",
     ) -> None:
         """The process of `host` gets its log rows, until a compiler's record turns up."""
-        self._host, self._keys = host, PrivateKeys()
+        self._host, self._masker = host, LineMasker()
         self.run, self.log_file, self.rank = run, log_file, rank
         self._grammar = grammar
         self._readers: dict[type[Reader], Reader] = {}
@@ -85,9 +85,7 @@ class Stream:
 
     def log_lines(self, site: LogSite, text: str) -> None:
         """Store the current record, or its beginning, as a row for each line that is not blank."""
-        lines = text.removesuffix("\n").split("\n")
-        if self._keys.is_open or KEY_MARK in text:
-            lines = list(map(self._keys.masked, lines))
+        lines = self._masker.masked_lines(text.removesuffix("\n"))
         span = slice(self._index, self._index + len(lines))
         numbers: Iterable[int] = self._numbers[span]
         times: Iterable[int | None] | None = self._times and self._times[span]
