@@ -9,9 +9,9 @@ from collections.abc import Iterator
 from types import CodeType
 
 from sotlog.recording.masking import masker
-from sotlog.recording.secret_names import RANDOM_LOOKING
 from sotlog.recording.origins import Origin
 from sotlog.recording.recorder import Recording, text_hash
+from sotlog.recording.secret_names import RANDOM_LOOKING
 from sotlog.recording.session import session
 
 

@@ -106,7 +106,7 @@ def test_the_name_of_a_run_and_the_locals_of_a_traceback(project):
 def test_an_import(project):
     project.write("db:\n  password:\n    PLANTED-below\n  port: 5432\n", "job.log")
     project.cli("import", "job.log", "--name", "PLANTED-variable", HUB_TOKEN="PLANTED-variable")
-    assert not (found := leaks(project)), found
+    assert "PLANTED" not in everything_kept(project)
     assert project.column("SELECT message FROM logs")[2:] == ["    ***", "  port: 5432"]
 
 
