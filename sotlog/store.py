@@ -13,8 +13,9 @@ import duckdb
 from sotlog.analysis.database import Database, sql_errors
 from sotlog.analysis.folding import finished_sql
 from sotlog.core.errors import SotlogError
+from sotlog.storage.listing import find_store
 from sotlog.storage.runs import OpenRun
-from sotlog.storage.selection import Selection, find_store
+from sotlog.storage.selection import Selection
 
 if TYPE_CHECKING:
     import pyarrow

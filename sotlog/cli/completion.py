@@ -114,7 +114,7 @@ def split_line(text: str, shell: Shell = Shell.BASH) -> Line:
 
 def run_choices(store: str | None) -> Choices:
     """A run goes by its id if it has no name that could be typed."""
-    from sotlog.storage.selection import find_store, stored_runs
+    from sotlog.storage.listing import find_store, stored_runs
 
     runs = [manifest for _, manifest in stored_runs(find_store(store), on_damage=lambda _: None)]
     choices = dict.fromkeys(["latest", "latest~1"][: len(runs)], "")

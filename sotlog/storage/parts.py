@@ -4,22 +4,17 @@ import os
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import duckdb
 
 from sotlog.core import layout, schema
+from sotlog.storage.damage import Damage
 from sotlog.storage.engine import connect, parquet_file
 from sotlog.storage.summary import DERIVED_TABLES, Summary, checksum, read_summary
 
 # The folder in a reader's scratch where it derives damaged tables again.
 DERIVED_FOLDER = "derived"
-
-
-class Damage(NamedTuple):
-    path: Path
-    # It follows the path in a sentence.
-    problem: str
 
 
 class Part:

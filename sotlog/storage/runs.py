@@ -11,9 +11,11 @@ from typing import Any, NamedTuple
 import duckdb
 
 from sotlog.core import layout
+from sotlog.core.errors import SotlogError
 from sotlog.core.layout import Manifest
 from sotlog.journal.liveness import is_live
-from sotlog.storage.parts import Damage, Part
+from sotlog.storage.damage import Damage
+from sotlog.storage.parts import Part
 
 # That of a run is the first that any of its top processes has.
 _STATUSES = ("running", "failed", "killed", "finished", "imported")
@@ -71,8 +73,8 @@ class OpenRun:
         (folder, manifest), writer = self.stored, layout.writer_of(segment)
         live = is_live(journal, writer.pid)
         if not live:
-            with contextlib.suppress(OSError, duckdb.IOException):
-                if seal_segment(folder, manifest, segment):
+            with contextlib.suppress(OSError, SotlogError, duckdb.IOException):
+                if seal_segment(folder, segment):
                     return None
         staged = Path(tempfile.mkdtemp(dir=self.scratch))
         if convert(journal, writer, manifest, staged, live=live):

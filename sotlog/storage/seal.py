@@ -10,13 +10,12 @@ import sys
 from pathlib import Path
 
 from sotlog.core import layout
-from sotlog.core.layout import Manifest
 from sotlog.journal.filesystem import sync
 from sotlog.journal.liveness import is_live
 from sotlog.storage.convert import convert
 
 
-def seal_segment(folder: Path, manifest: Manifest, segment: str) -> bool:
+def seal_segment(folder: Path, segment: str) -> bool:
     """The segment must be closed. Its tables appear in one rename, and only then does it go.
 
     Returns False for a damaged one, which stays: what a network has withheld may still arrive.
@@ -24,6 +23,8 @@ def seal_segment(folder: Path, manifest: Manifest, segment: str) -> bool:
     journal, tables = layout.journal_path(folder, segment), folder / layout.TABLES
     sealed = tables / segment
     if not sealed.exists():
+        # Never a reader's stand-in for it, since the run's name is written into each row.
+        manifest = layout.read_manifest(folder)
         # Beside the journal, where a glob over the tables does not find it.
         draft = journal.with_name(f".{segment}.draft-{os.urandom(4).hex()}")
         tables.mkdir(exist_ok=True)
@@ -48,14 +49,13 @@ def seal_segment(folder: Path, manifest: Manifest, segment: str) -> bool:
 
 
 def seal_run(folder: Path) -> None:
-    manifest = layout.read_manifest(folder)
     segments = layout.list_segments(folder, layout.JOURNAL)
     # Ranks that end together each start a sealer. In different orders they share the work.
     random.shuffle(segments)
     for segment in segments:
         try:
             if not is_live(layout.journal_path(folder, segment), layout.writer_of(segment).pid):
-                seal_segment(folder, manifest, segment)
+                seal_segment(folder, segment)
         except FileNotFoundError:  # Another sealer has just finished it.
             continue
 

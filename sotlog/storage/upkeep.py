@@ -9,9 +9,9 @@ from typing import Any
 from sotlog.core.errors import SotlogError
 from sotlog.core.text import counted
 from sotlog.storage import removal
+from sotlog.storage.damage import Damage
 from sotlog.storage.derive import derive
 from sotlog.storage.engine import connect
-from sotlog.storage.parts import Damage
 from sotlog.storage.runs import OpenRun, StoredRun
 from sotlog.storage.selection import Selection
 from sotlog.storage.summary import DERIVED_TABLES, describe_tables, replace_summary

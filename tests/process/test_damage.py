@@ -212,3 +212,13 @@ def test_a_lost_segment_is_missed(project):
     assert project.tuples(NUMBERS) == [(5, 5, 5)]
     shutil.rmtree(sorted(path.parent for path in project.store.glob("*/tables/*/logs.parquet"))[2])
     assert "lacks 1 event." in project.cli("verify", status=1).stdout
+
+
+def test_a_manifest_that_is_unreadable_for_a_while_costs_no_name(project):
+    project.record("import os, sotlog; sotlog.get_logger().info('x'); os._exit(0)", SOTLOG_RUN="a")
+    (manifest,) = project.store.glob("*/run.json")
+    content = manifest.read_bytes()
+    manifest.write_bytes(bytes(len(content)))
+    assert project.tuples("SELECT run, message FROM logs") == [(None, "x")]
+    manifest.write_bytes(content)
+    assert project.tuples("SELECT run, message FROM logs") == [("a", "x")]

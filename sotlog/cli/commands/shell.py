@@ -14,7 +14,7 @@ from sotlog.cli.shell import dot_commands
 from sotlog.cli.shell.statements import Kind, Statement, read_script
 from sotlog.core.errors import SotlogError, say
 from sotlog.core.text import printable
-from sotlog.storage.selection import find_store
+from sotlog.storage.listing import find_store
 from sotlog.store import Store
 
 _SCREEN_ROWS = 100

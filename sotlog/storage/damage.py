@@ -1,0 +1,10 @@
+"""What a reader found wrong with a file."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+
+class Damage(NamedTuple):
+    path: Path
+    # It follows the path in a sentence.
+    problem: str
