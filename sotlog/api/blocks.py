@@ -13,9 +13,10 @@ from sotlog.adapters.hooks import contained
 from sotlog.core.errors import notify_once
 from sotlog.core.untraced import Untraced
 from sotlog.recording.deferred import Function
+from sotlog.recording.objects import described
 from sotlog.recording.recorder import recorder
 from sotlog.recording.session import position, session
-from sotlog.recording.values import described, plain
+from sotlog.recording.values import plain
 
 
 class Span:

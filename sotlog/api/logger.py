@@ -15,14 +15,16 @@ from sotlog.core.errors import say
 from sotlog.core.interruptions import pass_on
 from sotlog.core.text import printable
 from sotlog.core.untraced import Untraced
+from sotlog.recording.arrays import array_stand_in
 from sotlog.recording.deferred import Caller, constant_while_tracing, delivered_by, factories
 from sotlog.recording.limits import EXCERPT, SCALARS, fits
 from sotlog.recording.masking import DIGITS, masker
 from sotlog.recording.messages import brace_formatted, expand_exception, percent_formatted, site_at
+from sotlog.recording.objects import described
 from sotlog.recording.origins import origin_of, trampolines
 from sotlog.recording.recorder import ENCODING, recorder
 from sotlog.recording.session import position, session, this_thread
-from sotlog.recording.values import array_stand_in, described, message_text, plain
+from sotlog.recording.values import message_text, plain
 
 _LEVELS = ("debug", "info", "warning", "error", "critical")
 _SHOWN_LEVELS = _LEVELS[2:]

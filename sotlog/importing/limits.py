@@ -1,7 +1,7 @@
 """The largest input that an import takes. docs/importing.md states these."""
 
 from sotlog.core.errors import SotlogError
-from sotlog.recording.values import MAX_NESTING
+from sotlog.recording.limits import MAX_NESTING
 
 # In characters. The longest lines of real logs have some 50,000.
 LONGEST_LINE = 32 << 20

@@ -10,8 +10,9 @@ from sotlog.core.interruptions import pass_on
 from sotlog.core.untraced import Untraced
 from sotlog.journal.format import Site
 from sotlog.recording.limits import EXCERPT, Limit, fits
+from sotlog.recording.objects import described, fits_in_text, shown_arguments
 from sotlog.recording.origins import Origin
-from sotlog.recording.values import described, fits_in_text, plain, shown_arguments, without_tensors
+from sotlog.recording.values import plain, without_tensors
 
 _PERCENT_FIELD = re.compile(r"%%|%(\([^)]*\))?[#0 +-]*\d*(?:\.\d+)?[a-zA-Z]")
 _SIMPLE = frozenset({str, int, float, bool, type(None)})

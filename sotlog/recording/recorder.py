@@ -15,20 +15,15 @@ from sotlog.core.interruptions import pass_on
 from sotlog.core.untraced import Untraced
 from sotlog.journal.format import Site, Stamp
 from sotlog.recording import provenance
+from sotlog.recording.arrays import array_stand_in
 from sotlog.recording.identity import Run
 from sotlog.recording.launchers import rank_of
 from sotlog.recording.limits import EVENT, IR_EVENT, fits, is_cut, limit_of
 from sotlog.recording.masking import DIGITS, masker
+from sotlog.recording.objects import described
 from sotlog.recording.output import Output
 from sotlog.recording.session import position, session, this_thread
-from sotlog.recording.values import (
-    array_stand_in,
-    described,
-    digest,
-    message_text,
-    plain,
-    plain_columns,
-)
+from sotlog.recording.values import digest, message_text, plain, plain_columns
 
 # The types passed through get one treatment, in `values`, whichever path an event takes.
 ENCODING = (

@@ -1,22 +1,15 @@
 """Turns any Python value into plain JSON data, without raising and without a device sync."""
 
-import argparse
-import array
-import collections
-import dataclasses
 import datetime
 import decimal
 import enum
-import functools
 import hashlib
 import itertools
 import math
 import operator
 import os
-import threading
-import types
 import uuid
-from collections.abc import Iterable, Iterator, Mapping, MappingView
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import orjson
@@ -24,95 +17,21 @@ import orjson
 from sotlog.core.interruptions import pass_on
 from sotlog.core.text import storable
 from sotlog.recording import limits
-from sotlog.recording.limits import EVENT, EXCERPT, MAX_ARRAY_ITEMS, Limit, fits
-from sotlog.recording.limits import MAX_NESTING as MAX_NESTING
+from sotlog.recording.arrays import (
+    array_family,
+    array_value,
+    tensor_description,
+)
+from sotlog.recording.limits import EVENT, EXCERPT, MAX_NESTING, Limit
 from sotlog.recording.masking import MASK, masker, without_secret_arguments
+from sotlog.recording.objects import SEQUENCES, described, fits_in_text, members_of, shown_arguments
 from sotlog.recording.secret_names import is_secret, is_secret_pair
 
 _LONGEST_SHOWN_VALUE = 200
 # So that the small fields of an event outlive a huge one.
 _NEVER_CUT = Limit(characters=1_000, items=200)
-_TENSOR_PACKAGES = {"paddle", "torch", "mindspore", "jax", "jaxlib", "tensorflow", "cupy"}
-_SEQUENCES: tuple[Any, ...] = (
-    list,
-    tuple,
-    set,
-    frozenset,
-    collections.deque,
-    collections.UserList,
-    array.array,
-    MappingView,
-)
-_SHOWING_ARGUMENTS = (
-    BaseException.__str__,
-    KeyError.__str__,
-    OSError.__str__,
-    AttributeError.__str__,
-)
 CODE_COLUMNS = {"expression", "expressions", "guard", "source_line", "subject", "text"}
 _MORE = object()
-_being_described: set[tuple[int, int]] = set()
-
-
-@functools.lru_cache(maxsize=1024)
-def _array_family(cls: Any) -> str | None:
-    # By name, because sotlog must not import these packages.
-    bases = {(str(base.__module__).partition(".")[0], base.__name__) for base in cls.__mro__}
-    if ("numpy", "generic") in bases:
-        return "numpy scalar"
-    if ("numpy", "ndarray") in bases:
-        return "numpy array"
-    packages = {package for package, _ in bases}
-    if packages & _TENSOR_PACKAGES and hasattr(cls, "shape") and hasattr(cls, "dtype"):
-        return "tensor"
-    return None
-
-
-def dtype_name(dtype: object) -> str:
-    return str(dtype).rpartition(".")[2].lower()
-
-
-def tensor_description(shape: Any, dtype: object) -> dict[str, object]:
-    sizes = [size if isinstance(size, int) else None for size in shape]
-    return {"shape": sizes, "dtype": dtype_name(dtype)}
-
-
-def array_stand_in(value: Any) -> object:
-    """For orjson: what is recorded for a tensor or numpy's numbers. Else raises TypeError."""
-    try:
-        family = _array_family(value.__class__)
-        # Strings and objects may be of any size.
-        if family is None or (family != "tensor" and value.dtype.kind in "OSTUV"):
-            raise TypeError
-        return _array_value(value, family)
-    except BaseException:  # Gives it the traceback that `pass_on` needs.
-        raise
-
-
-def _array_value(value: Any, family: str) -> object:
-    if family == "numpy scalar":
-        item = value.item()
-        # A long double's item is a long double again.
-        return str(item) if type(item) is type(value) else item
-    # An empty array may still have a billion rows.
-    if family == "numpy array" and (value.size or sum(value.shape)) <= MAX_ARRAY_ITEMS:
-        return value.tolist()
-    return tensor_description(value.shape, value.dtype)
-
-
-def described(value: object, describe: Any = repr) -> str:
-    """`repr` or `str` that cannot raise, nor loop if the object logs itself."""
-    key = (threading.get_ident(), id(value))
-    if key in _being_described:
-        return f"<{type(value).__name__}>"
-    _being_described.add(key)
-    try:
-        return str(describe(value))
-    except Exception as error:
-        pass_on(error)
-        return f"<{type(value).__name__}: {describe.__name__} raised {type(error).__name__}>"
-    finally:
-        _being_described.discard(key)
 
 
 class _TensorText:
@@ -124,36 +43,6 @@ class _TensorText:
 
     def __format__(self, spec: str) -> str:
         return repr(self)
-
-
-def _has_standard_repr(cls: type) -> bool:
-    """One of the program's own may be short, whatever the object holds."""
-    method = cls.__repr__
-    return (
-        not isinstance(method, types.FunctionType)
-        or method.__module__ in ("collections", "collections.abc", "argparse")
-        or (dataclasses.is_dataclass(cls) and hasattr(method, "__wrapped__"))
-    )
-
-
-def _printed_contents(value: Any) -> Iterable[object] | int:
-    if isinstance(value, str | bytes | bytearray):
-        return len(value)
-    if not _has_standard_repr(type(value)):
-        return ()
-    if isinstance(value, BaseException):
-        return value.args
-    if (members := members_of(value)) is not None:
-        return itertools.chain.from_iterable(members.items())
-    return value if isinstance(value, _SEQUENCES) else ()
-
-
-def fits_in_text(value: object) -> bool:
-    try:
-        return fits((value,), _printed_contents)
-    except Exception as error:  # Then its repr fails as early, or does not look inside.
-        pass_on(error)
-        return True
 
 
 def without_tensors(value: Any) -> Any:
@@ -168,16 +57,16 @@ def without_tensors(value: Any) -> Any:
     # These are a message's arguments, of which the others are formatted as ever.
     copier, share = _Copier(EVENT), []
     for item in value:
-        is_small = not isinstance(item, (str, bytes, Mapping, *_SEQUENCES)) and fits_in_text(item)
+        is_small = not isinstance(item, (str, bytes, Mapping, *SEQUENCES)) and fits_in_text(item)
         share.append(_without_tensors(item, 0) if is_small else copier.copy(item, False, (0,)))
     return tuple(share)
 
 
 def _without_tensors(value: Any, levels: int) -> Any:
     cls: Any = type(value)
-    if _array_family(cls) == "tensor":
+    if array_family(cls) == "tensor":
         return _TensorText(value)
-    if not levels or not isinstance(value, (*_SEQUENCES, Mapping)):
+    if not levels or not isinstance(value, (*SEQUENCES, Mapping)):
         return value
     members: Any = value.values() if isinstance(value, Mapping) else value
     old = list(itertools.islice(members, EVENT.items + 1))
@@ -299,7 +188,7 @@ class _Copier:
     def _object(self, value: Any, is_code: bool, parents: tuple[int, ...]) -> Any:
         if type(value) is not list and (members := members_of(value)) is not None:
             return self._record(members, is_code, parents)
-        if isinstance(value, _SEQUENCES):
+        if isinstance(value, SEQUENCES):
             items = [
                 limits.MORE_ITEMS if item is _MORE else self.copy(item, is_code, parents)
                 for item in self._allowed(value, parents)
@@ -308,8 +197,8 @@ class _Copier:
                 return [items[0], MASK]
             is_command = all(isinstance(item, str) for item in items) and not is_code
             return without_secret_arguments(items) if is_command else items
-        if family := _array_family(value.__class__):
-            return self.copy(_array_value(value, family), is_code, parents)
+        if family := array_family(value.__class__):
+            return self.copy(array_value(value, family), is_code, parents)
         if type(value) in (bytes, bytearray):
             return self.text(value, is_code)
         if type(value) is orjson.Fragment:  # As `_integer` makes them.
@@ -338,25 +227,6 @@ class _Copier:
             is_whole = (type(key) is int and key.bit_length() < 64) or fits_in_text(key)
             key = described(key if is_whole else self.copy(key, is_code, parents))
         return str(self.copy(key, is_code, parents))
-
-
-def members_of(value: Any) -> Mapping[Any, Any] | None:
-    """The named parts of a record. Its `repr` would print tensors and secrets."""
-    if isinstance(value, Mapping):
-        return value
-    if isinstance(value, tuple) and hasattr(value, "_fields"):
-        return dict(zip(value._fields, value, strict=True))
-    if isinstance(value, types.SimpleNamespace | argparse.Namespace):
-        return vars(value)
-    if dataclasses.is_dataclass(value) and not isinstance(value, type):
-        shown = [field.name for field in dataclasses.fields(value) if field.repr]
-        return {name: getattr(value, name, None) for name in shown}
-    return None
-
-
-def shown_arguments(error: BaseException) -> tuple[object, ...]:
-    """Those that its `str` is known to print."""
-    return error.args if type(error).__str__ in _SHOWING_ARGUMENTS else ()
 
 
 def _cut_arguments(error: BaseException) -> object:

@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 
 from sotlog.adapters.compiler.compiles import Compile
 from sotlog.recording.masking import masker
-from sotlog.recording.values import described, shortened
+from sotlog.recording.objects import described
+from sotlog.recording.values import shortened
 
 
 class Fact(NamedTuple):

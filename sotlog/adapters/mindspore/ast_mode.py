@@ -16,10 +16,10 @@ from sotlog.adapters.mindspore.internals import code_of, function_of, module
 from sotlog.adapters.mindspore.settings import record_settings
 from sotlog.core.untraced import Untraced
 from sotlog.logtext.mindspore.records import Record
+from sotlog.recording.arrays import dtype_name
 from sotlog.recording.masking import masker
 from sotlog.recording.origins import Origin
 from sotlog.recording.recorder import recorder
-from sotlog.recording.values import dtype_name
 
 
 class _ThisThread(threading.local):

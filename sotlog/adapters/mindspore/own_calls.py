@@ -15,10 +15,12 @@ from sotlog.adapters.hooks import contained, surround
 from sotlog.adapters.mindspore.internals import hide_sotlog, module
 from sotlog.core.untraced import Untraced
 from sotlog.recording import deferred
+from sotlog.recording.arrays import tensor_description
 from sotlog.recording.deferred import Caller
+from sotlog.recording.objects import described
 from sotlog.recording.origins import Origin
 from sotlog.recording.session import session
-from sotlog.recording.values import described, tensor_description, without_tensors
+from sotlog.recording.values import without_tensors
 
 _UNAVAILABLE = "<unavailable in compiled code>"
 # What MindSpore makes of an integer that does not fit 64 bits.

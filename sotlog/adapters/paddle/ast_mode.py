@@ -18,9 +18,9 @@ from sotlog.adapters.paddle.internals import module
 from sotlog.adapters.paddle.translation import begin_compile, current
 from sotlog.logtext.paddle.prints import TRANSFORMED
 from sotlog.recording import origins
+from sotlog.recording.arrays import dtype_name
 from sotlog.recording.recorder import recorder
 from sotlog.recording.sources import record_source
-from sotlog.recording.values import dtype_name
 
 
 class _Converting(threading.local):

@@ -7,8 +7,8 @@ from typing import Any
 from sotlog.adapters.hooks import Watch, watch
 from sotlog.adapters.paddle.internals import module
 from sotlog.core.untraced import Untraced
+from sotlog.recording.arrays import tensor_description
 from sotlog.recording.recorder import recorder
-from sotlog.recording.values import tensor_description
 
 Statistics = dict[str, object]
 

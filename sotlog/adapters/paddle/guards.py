@@ -16,8 +16,10 @@ from sotlog.logtext.paddle.guards import (
     failure_of,
     terms_of,
 )
+from sotlog.recording.arrays import dtype_name
 from sotlog.recording.masking import masker
-from sotlog.recording.values import described, dtype_name, shortened, without_tensors
+from sotlog.recording.objects import described
+from sotlog.recording.values import shortened, without_tensors
 
 _terms_by_guard: weakref.WeakKeyDictionary[Any, list[tuple[Term, CodeType]]] = (
     weakref.WeakKeyDictionary()

@@ -13,10 +13,10 @@ from sotlog.adapters.compiler import secrets
 from sotlog.adapters.hooks import contained
 from sotlog.adapters.paddle.internals import FRAMEWORK, module, rebind
 from sotlog.recording.messages import brace_formatted, site_at
+from sotlog.recording.objects import described
 from sotlog.recording.origins import origin_of
 from sotlog.recording.recorder import recorder
 from sotlog.recording.session import session
-from sotlog.recording.values import described
 
 _redirecting = threading.RLock()
 

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from sotlog.adapters.hooks import Watch, watch
 from sotlog.adapters.paddle.internals import EXECUTOR, module
-from sotlog.recording.values import tensor_description
+from sotlog.recording.arrays import tensor_description
 
 _PURE_BUILTINS = (abs, bool, float, format, int, len, max, min, repr, round, str, str.format)
 _CONVERSIONS: tuple[Callable[[Any], Any], ...] = (lambda value: value, str, repr, ascii)

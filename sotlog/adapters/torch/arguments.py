@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 
 from sotlog.adapters.torch.internals import module
 from sotlog.adapters.torch.pending import parts_of, with_parts
-from sotlog.recording.values import MAX_NESTING, tensor_description
+from sotlog.recording.arrays import tensor_description
+from sotlog.recording.limits import MAX_NESTING
 
 # Makes a value from the inputs that the rewritten function has loaded.
 Reader = Callable[[Sequence[Any]], Any]

@@ -9,7 +9,8 @@ from sotlog.adapters.torch.attempt import Attempt
 from sotlog.adapters.torch.internals import module
 from sotlog.logtext.torch.guards import Failure, parse_guards
 from sotlog.recording.masking import masker
-from sotlog.recording.values import described, shown_value
+from sotlog.recording.objects import described
+from sotlog.recording.values import shown_value
 
 _PLAIN = (dict, list, tuple)
 # By the id that Dynamo has for a frame: the subjects of its recompiles so far.

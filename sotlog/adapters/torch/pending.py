@@ -5,7 +5,7 @@ import dataclasses
 from collections.abc import Mapping
 from typing import Any
 
-from sotlog.recording.values import members_of as members_of
+from sotlog.recording.objects import members_of as members_of
 
 
 def parts_of(value: object) -> Mapping[Any, Any]:
