@@ -82,7 +82,9 @@ def line_origins(code: str, provenance: Provenance) -> list[Origins]:
             defined_kernels.append((range(since, end), calls[defined[1]]))
             of_kernel[defined[1]], said = said, []
         elif (call := _CALL.match(line)) and (call[1] in calls or call[1] in _LIBRARIES):
-            own = _joined([*said, *of_kernel.pop(call[1], ())])
+            # An older torch writes no handles, and maps each kernel by its name.
+            by_name = provenance.origins(provenance.lowered_by_handle.get(call[1], ()))
+            own = _joined([*said, *of_kernel.pop(call[1], ()), by_name])
             origins[since:end] = [own] * (end - since)
             calls.get(call[1], []).append(own)
             said = []
