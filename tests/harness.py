@@ -86,7 +86,8 @@ class Project:
         return [json.loads(text) for text in self.column("SELECT fields FROM logs")]
 
     def journals(self):
-        return sorted(self.store.glob("*/journal/*.jsonl"))
+        """Without the hidden, empty draft that a process leaves if it dies while opening one."""
+        return sorted(self.store.glob("*/journal/[!.]*.jsonl"))
 
     def everything_stored(self):
         """All that the store holds, decoded: a search of compressed bytes would find nothing."""
