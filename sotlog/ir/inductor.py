@@ -39,7 +39,8 @@ class Provenance(NamedTuple):
         try:
             mappings = json.loads(text)
             return Provenance(mappings["cppCodeToPost"], mappings["postToPre"])
-        except (ValueError, KeyError, TypeError):  # Cut off, or empty as for backward code.
+        # Damaged, or empty as for backward code.
+        except (ValueError, KeyError, TypeError, RecursionError):
             return Provenance({}, {})
 
     def origins(self, lowered: Iterable[str]) -> Origins:

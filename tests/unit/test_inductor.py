@@ -40,6 +40,7 @@ def test_a_kernel_belongs_to_all_its_calls_and_a_call_to_its_own_ops():
 
 @given(st.text() | mutations([CODE]) | stretched([CODE]))
 @example(" " * 300_000)
+@example("[" * 100_000)
 @example("k = async_compile.cpp('''\n" * 50_000)
 @example("".join(f"# Source Nodes: [n{n}]\n" for n in range(60_000)))
 @example("k = async_compile.cpp('''" + "\n" * 10_000 + "'''" + "\n k.run()" * 10_000)
