@@ -10,10 +10,14 @@ from sotlog.journal.liveness import is_live
 
 
 def is_being_written(folder: Path) -> bool:
-    for segment in layout.list_segments(folder, layout.JOURNAL):
-        with contextlib.suppress(FileNotFoundError):  # It has just been sealed.
-            if is_live(layout.journal_path(folder, segment), layout.writer_of(segment).pid):
-                return True
+    closed: set[str] = set()
+    # Listed again, since a writer may have gone on to its next segment meanwhile.
+    while unseen := set(layout.list_segments(folder, layout.JOURNAL)) - closed:
+        for segment in unseen:
+            with contextlib.suppress(FileNotFoundError):  # It has just been sealed.
+                if is_live(layout.journal_path(folder, segment), layout.writer_of(segment).pid):
+                    return True
+        closed |= unseen
     return False
 
 

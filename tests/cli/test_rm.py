@@ -95,3 +95,21 @@ def test_a_damaged_run_can_be_deleted(runs):
     (runs.store / "a" / "run.json").write_text("")
     runs.cli("rm", "a")
     assert left(runs) == "bc"
+
+
+def test_a_run_that_is_changing_its_segment_is_kept(live, monkeypatch):
+    from sotlog.recording import output
+    from sotlog.storage import removal
+
+    log, real_is_live = sotlog.get_logger(), removal.is_live
+    log.info("begin")
+
+    def is_live(*arguments):
+        monkeypatch.setattr(removal, "is_live", real_is_live)
+        monkeypatch.setattr(output, "SEGMENT_BYTES", 1)
+        log.info("more", padding="x" * 100_000)
+        return real_is_live(*arguments)
+
+    monkeypatch.setattr(removal, "is_live", is_live)
+    (row,) = sotlog.open(live.store).remove(keep_last=0)
+    assert row["outcome"] == "kept: running"
