@@ -3,11 +3,14 @@
 import functools
 import mmap
 import os
+import time
 from collections.abc import Iterable
 from pathlib import Path
 
 from sotlog.core.errors import notify_once
 from sotlog.core.interruptions import pass_on
+
+_TIME_TO_SIGN_S = 0.02
 
 
 class Losses:
@@ -50,8 +53,12 @@ class Losses:
         return lost, unseen
 
     def warn(self, store: Path, error: OSError) -> None:
-        if not self._warned[0]:
-            self._warned[0] = 1
+        if self._warned[0]:
+            return
+        # Workers that fail together all get here. The last to sign speaks for them.
+        self._warned[0] = pid = os.getpid()
+        time.sleep(_TIME_TO_SIGN_S)
+        if self._warned[0] == pid:
             notify_once(
                 f"cannot write to {store}: {error.strerror}. "
                 "The program goes on, and the events that are lost are counted.",
