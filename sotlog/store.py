@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import duckdb
 
 from sotlog.analysis.database import Database, sql_errors
+from sotlog.analysis.engines import open_on_engine
 from sotlog.analysis.folding import finished_sql
 from sotlog.core.errors import SotlogError
 from sotlog.storage.listing import find_store
@@ -51,8 +52,10 @@ class Answer(NamedTuple):
 class Store:
     """Holds nothing open. Each call sees the runs as they are at that moment."""
 
-    def __init__(self, path: PathLike | None = None, queries: OneOrMore = ()) -> None:
-        self._path = path
+    def __init__(
+        self, path: PathLike | None = None, queries: OneOrMore = (), engine: str | None = None
+    ) -> None:
+        self._path, self._engine = path, engine
         self._query_folders = _listed(queries)
 
     def query(self, text: str, run: OneOrMore = ()) -> "pyarrow.Table":
@@ -281,14 +284,17 @@ class Store:
             scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="sotlog-")))
 
             def database(runs: list[OpenRun]) -> Database:
-                return stack.enter_context(contextlib.closing(Database(runs, scratch)))
+                opened = open_on_engine(self._engine, runs, scratch)
+                return stack.enter_context(contextlib.closing(opened))
 
             yield Selection(self._path, scratch, names_damage=names_damage), database
 
 
-def open(path: PathLike | None = None, *, queries: OneOrMore = ()) -> Store:
+def open(
+    path: PathLike | None = None, *, queries: OneOrMore = (), engine: str | None = None
+) -> Store:
     """Open the store at `path`, else at SOTLOG_DIR, else the nearest `.sotlog` upwards.
 
     `queries` are folders of your own named queries.
     """
-    return Store(find_store(path), queries)
+    return Store(find_store(path), queries, engine)
