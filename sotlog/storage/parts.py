@@ -52,6 +52,14 @@ class Part:
                 self._lose(table, f"cannot be read: {error.strerror}")
         return self._files[table]
 
+    def location(self, table: str) -> tuple[str, int | None] | None:
+        """The file is not read, so only what is known to be damaged is left out."""
+        if table not in self.summary["tables"]:
+            return None
+        if (known := self._files.get(table, self.path(table))) != self.path(table):
+            return (str(known), None) if known else None
+        return str(known), self.summary["tables"][table].get("crc32")
+
     def _check_sizes(self) -> None:
         """That costs little, so even the list of runs knows of a file that is cut or gone."""
         folder = os.fspath(self.folder)

@@ -91,6 +91,10 @@ class OpenRun:
         """Those that are whole."""
         return list(filter(None, (part.whole_file(table) for part in self.parts)))
 
+    def locations(self, table: str) -> list[tuple[str, int | None]]:
+        """Each file's path or URL and its CRC-32, for an engine that reads and checks it itself."""
+        return list(filter(None, (part.location(table) for part in self.parts)))
+
     @property
     def is_deliberate(self) -> bool:
         """False for what an exported SOTLOG=1 records in passing, such as pip's log."""
