@@ -4,6 +4,7 @@ import functools
 import re
 from collections.abc import Iterator, Sequence
 
+MASK = "***"
 _SECRET_ENDINGS = (
     *("password", "passwd", "passphrase", "secret", "secrets", "credential", "credentials"),
     *("authorization", "cookie", "apikey", "apikeys", "accesskey", "accesskeyid", "accountkey"),
@@ -88,3 +89,10 @@ def secret_arguments(arguments: Sequence[str]) -> Iterator[tuple[int, str]]:
         is_option = value and " " not in name and not value.startswith("--")
         if is_option and is_secret_option(name, value):
             yield index, value
+
+
+def without_secret_arguments(arguments: Sequence[str]) -> list[str]:
+    masked = list(arguments)
+    for index, value in secret_arguments(arguments):
+        masked[index] = masked[index].removesuffix(value) + MASK
+    return masked

@@ -23,9 +23,9 @@ from sotlog.recording.arrays import (
     tensor_description,
 )
 from sotlog.recording.limits import EVENT, EXCERPT, MAX_NESTING, Limit
-from sotlog.recording.masking import MASK, masker, without_secret_arguments
+from sotlog.recording.masking import masker
 from sotlog.recording.objects import SEQUENCES, described, fits_in_text, members_of, shown_arguments
-from sotlog.recording.secret_names import is_secret, is_secret_pair
+from sotlog.recording.secret_names import MASK, is_secret, is_secret_pair, without_secret_arguments
 
 _LONGEST_SHOWN_VALUE = 200
 # So that the small fields of an event outlive a huge one.

@@ -13,7 +13,7 @@ import time
 
 from sotlog import boot
 from sotlog.logtext.glog import Record, Splitter
-from sotlog.recording.masking import LineMasker
+from sotlog.recording.line_masking import LineMasker
 from sotlog.recording.native import END, MARK, RECORDS_CONSOLE, free_space
 from sotlog.recording.recorder import Recording
 from sotlog.recording.session import session

@@ -5,7 +5,8 @@ import time
 from sotlog.journal.format import Site, Stamp
 from sotlog.logtext.glog import Record, Splitter
 from sotlog.logtext.terminal import drawn_last, without_escapes
-from sotlog.recording.masking import LineMasker, masker
+from sotlog.recording.line_masking import LineMasker
+from sotlog.recording.masking import masker
 from sotlog.recording.recorder import Recording
 
 _LONGEST_LINE = 1 << 20

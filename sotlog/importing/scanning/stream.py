@@ -12,7 +12,7 @@ from sotlog.importing.scanning.rows import ImportedRun, LogSite, Process, Spot, 
 from sotlog.importing.scanning.rules import MALFORMED, Loop, Reader
 from sotlog.importing.text.blocks import Block
 from sotlog.logtext.terminal import ends_of_bars
-from sotlog.recording.masking import LineMasker
+from sotlog.recording.line_masking import LineMasker
 
 CONSOLE = LogSite("console")
 PLAIN_TEXT = "other text"
