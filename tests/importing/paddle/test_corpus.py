@@ -149,7 +149,7 @@ def test_level_2_agrees_with_the_hooks(path, facts, seen):
     ]
     failed = [term for found in seen["recompiles"] for term in found["failed_terms"]]
     assert without_noise(str(rows.column("guard", "expression"))) == without_noise(str(failed))
-    assert {"compile", "subgraph", "fallback", "recompile"} <= rows.run.reports
+    assert {"subgraph", "fallback", "recompile"} <= rows.run.reports
     assert ("graph_break" in rows.run.reports) == (facts["env"]["SOT_LOG_LEVEL"] >= "3")
 
 

@@ -63,7 +63,7 @@ class Events:
         if shown.warnings:
             reports.add("cache_lookup")
         if shown.graphs:
-            reports |= {"compile", "subgraph"}
+            reports.add("subgraph")
         # A clean log does not tell which tokens were on, unless a break is missing from it.
         if self._first_continuation and not self._has_breaks:
             self._run.warn(_HIDDEN_BREAKS, self._first_continuation)
@@ -80,8 +80,8 @@ class Events:
             duration_ms = (ended.time_ns - attempt.started.time_ns) / 1e6
             # The record of a failed guard comes earlier.
             at = at._replace(time_ns=attempt.started.time_ns)
-        if code.name:
-            self._run.reports |= {"compile", "recompile"} if attempt.is_bounded else {"compile"}
+        if code.name and attempt.is_bounded:
+            self._run.reports.add("recompile")
         return self._graphs.add_compile(
             attempt.mode,
             Place.of(code),

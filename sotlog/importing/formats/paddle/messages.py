@@ -16,7 +16,7 @@ from sotlog.recording.masking import masker
 from sotlog.recording.secret_names import is_secret_name
 
 _SITES = {level: LogSite(FRAMEWORK, "sot", "debug", level) for level in range(1, 6)}
-_SHOWN_FROM = {2: ("compile", "subgraph", "fallback", "recompile"), 3: ("graph_break",)}
+_SHOWN_FROM = {2: ("subgraph", "fallback", "recompile"), 3: ("graph_break",)}
 _REMEMBERED_CHARACTERS = 8 << 20
 _BEFORE_FRAME = re.compile(rf"\n(?={re.escape(messages.FRAME_START)})")
 

@@ -138,7 +138,7 @@ class Reports:
 
     def _add_compiles(self) -> None:
         for code, (at, count) in self._compiles.items():
-            self._stream.run.reports.update(("compile", "recompile"))
+            self._stream.run.reports.add("recompile")
             if count > _MOST_COMPILES:
                 self._stream.run.warn(f"only {_MOST_COMPILES} compiles of a function are kept", at)
             for version in range(min(count, _MOST_COMPILES)):

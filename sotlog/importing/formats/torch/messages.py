@@ -119,7 +119,7 @@ class Messages:
         compile = self._compile(native_id, restarts, at, is_late=not is_captured)
         self._compiles.add_print(compile, at, *records.stage_of(name, text), text)
         if is_captured:
-            self._run.reports |= {"compile", "subgraph"}
+            self._run.reports.add("subgraph")
 
     def _give_up(self, compile: Compile, reason: Reason, at: Spot) -> None:
         self._ends[compile.compile_id] = End(at, failed=Failed(reason, None, is_survived=True))
