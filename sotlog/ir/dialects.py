@@ -26,10 +26,10 @@ class Dialect(NamedTuple):
 
 
 def _defined_by(module: ModuleType) -> Dialect:
-    """A dialect's module has each of these names, the last two in capitals."""
-    *functions, sources, outputs = Dialect._fields
-    names = (*functions, sources.upper(), outputs.upper())
-    return Dialect._make(getattr(module, name) for name in names)
+    return Dialect(
+        *(module.parse, module.essential_attributes, module.shown_attributes, module.name_of),
+        *(module.is_counted, module.SOURCE_OPS, module.OUTPUT_OPS),
+    )
 
 
 DIALECTS = {"anf": _defined_by(anf), "fx": _defined_by(fx), "pir": _defined_by(pir)}
