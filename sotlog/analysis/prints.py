@@ -34,17 +34,23 @@ class Print(NamedTuple):
         return self._replace(ops=ops)
 
 
-def read_print(database: Database, subgraph: str, stage: str | None) -> Print:
-    """Where several processes have a subgraph of that name, it is that of the lowest rank."""
+def read_print(
+    database: Database, subgraph: str, stage: str | None, rank: int | None = None
+) -> Print:
+    """Without `rank`, it is that of the lowest rank that has a subgraph of that name."""
+    of_rank = "true" if rank is None else f"rank = {_known_rank(database, rank)}"
     rows = database.rows(
         f"""SELECT subgraph, stage, dialect, text, op_files, op_lines FROM ir
-        WHERE lower(subgraph) = lower({literal(subgraph)})
+        WHERE {of_rank} AND lower(subgraph) = lower({literal(subgraph)})
         QUALIFY dense_rank() OVER (ORDER BY rank, process) = 1 ORDER BY seq"""
     )
     if not rows:
-        known = database.rows("SELECT subgraph FROM ir GROUP BY 1 ORDER BY min(seq) LIMIT 20")
+        known = database.rows(
+            f"SELECT subgraph FROM ir WHERE {of_rank} GROUP BY 1 ORDER BY min(seq) LIMIT 20"
+        )
         names = ", ".join(str(row["subgraph"]) for row in known) or "none"
-        raise SotlogError(f"the run has no IR of a subgraph {subgraph!r}. It has: {names}.")
+        owner = "the run" if rank is None else f"rank {rank}"
+        raise SotlogError(f"{owner} has no IR of a subgraph {subgraph!r}. It has: {names}.")
     by_stage = {row["stage"]: row for row in rows}
     row = by_stage.get(stage) if stage else by_stage.get("captured", rows[0])
     if row is None:
@@ -52,6 +58,15 @@ def read_print(database: Database, subgraph: str, stage: str | None) -> Print:
         stages = ", ".join(map(str, by_stage))
         raise SotlogError(f"{subgraph} has no stage {stage!r}. It has: {stages}.{hint}")
     return print_of(row)
+
+
+def _known_rank(database: Database, rank: int) -> int:
+    rows = database.rows("SELECT DISTINCT rank FROM ir WHERE rank IS NOT NULL ORDER BY 1")
+    ranks = [row["rank"] for row in rows]
+    if rank not in ranks:
+        known = f"Those that do: {', '.join(map(str, ranks))}." if ranks else "The run has none."
+        raise SotlogError(f"no rank {rank!r} has IR. {known}")
+    return int(rank)
 
 
 def print_of(row: Row) -> Print:
