@@ -43,12 +43,14 @@ def leave_call(
 ) -> None:
     """`fields` are those of the call's span, with at least its name."""
     number, outside, started = call
-    fields["category"], fields["duration_ms"] = "call", (perf_counter_ns() - started) / 1e6
+    # Read together, since a pause between the two would shift the call on the timeline.
+    stopped, ended_ns = perf_counter_ns(), time_ns()
+    fields["category"], fields["duration_ms"] = "call", (stopped - started) / 1e6
     if error:
         fields["error"] = type(error).__name__
     try:
         position.set((number, outside[1]))
-        _write(recording, outside[1] + 1, (time_ns(), outside[1], "span", fields))
+        _write(recording, outside[1] + 1, (ended_ns, outside[1], "span", fields))
     finally:
         session.move_to(*outside)
 
@@ -65,11 +67,11 @@ def before_subgraph(name: str, /, *inputs: Any) -> Any:
 
 def after_subgraph(state: Any, outputs: Any, error: BaseException | None) -> None:
     name, sources, this_thread.subgraph, started = state
-    duration_ms = (perf_counter_ns() - started) / 1e6
+    stopped, ended_ns = perf_counter_ns(), time_ns()
     for output in outputs or ():
         if type(output).__weakrefoffset__:  # A number has none.
             _producers[id(output)] = ref(output), name
-    this_thread.finished_subgraphs.append((time_ns(), name, duration_ms, sources))
+    this_thread.finished_subgraphs.append((ended_ns, name, (stopped - started) / 1e6, sources))
     # A compiler can also be entered without its decorator, and then no call ends.
     call, depth = position.get()
     if call is None and (recording := recorder.current):

@@ -200,7 +200,7 @@ def _watch_pass(outputs: list[Any], *rest: Any, can_hook: bool) -> Watch:
         measured = _hook_nodes(nodes, stack) if measuring else []
         started = time.perf_counter_ns()
         error = (yield).error
-        duration_ms = (time.perf_counter_ns() - started) / 1e6
+        stopped, ended_ns = time.perf_counter_ns(), time.time_ns()
         makers = _wanted_makers(nodes, folder)
         if not makers:
             return
@@ -210,7 +210,5 @@ def _watch_pass(outputs: list[Any], *rest: Any, can_hook: bool) -> Watch:
             rows += gradients.of_parameters()
         for row in rows:
             recorder.event("gradient", graph=graph, **row)
-        failure = error and type(error).__name__
-        recorder.event(
-            "span", name="backward", category="backward", duration_ms=duration_ms, error=failure
-        )
+        span = {"name": "backward", "category": "backward", "error": error and type(error).__name__}
+        recording.event("span", {**span, "duration_ms": (stopped - started) / 1e6}, ended_ns)

@@ -27,12 +27,13 @@ def _region(name: str, level: int) -> Iterator[None]:
     try:
         yield
     finally:
-        duration_ms = (time.perf_counter_ns() - started) / 1e6
+        stopped, ended_ns = time.perf_counter_ns(), time.time_ns()
         position.set((call, depth))
         with contained("recording a Paddle region"):
-            recorder.event(
-                "span", name=name, category="framework", verbosity=level, duration_ms=duration_ms
-            )
+            if recording := recorder.active():
+                fields = {"name": name, "category": "framework", "verbosity": level}
+                fields["duration_ms"] = (stopped - started) / 1e6
+                recording.event("span", fields, ended_ns)
 
 
 class _Guard:
