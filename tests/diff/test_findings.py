@@ -59,6 +59,19 @@ CASES = {
         [graph("p"), recompile(compile_id=1), graph("r", compile_id=1)],
         [],
     ),
+    "a log has the slots of variables": (
+        [recompile("<variable 1>", "value"), recompile("<variable 0>.n", "value", function="g")],
+        [
+            recompile("<result before the break>", "value"),
+            recompile("self.n", "value", function="g"),
+        ],
+        [],
+    ),
+    "another member of a variable in a slot": (
+        [recompile("<variable 0>.n", "value")],
+        [recompile("self.lr", "value")],
+        [("recompile", "added", "f", 1), ("recompile", "removed", "f", 1)],
+    ),
     "a break goes": ([graph_break("a.item()")], [], [("graph_break", "removed", "f", 1)]),
     "graphs": (
         [graph("p"), graph("q", function="gone")],

@@ -15,6 +15,8 @@ from sotlog.analysis.wording import change_of
 from sotlog.core.text import counted
 
 _NAME = re.compile(r"(?<![\w'<])[A-Za-z_]\w*|'\w*'")
+# What a log has in place of a variable's name.
+_SLOT = re.compile(r"<variable \d+>")
 _ROOT_NAME = re.compile(r"(?:(?:len|type)\()?(\w+)")
 
 
@@ -115,11 +117,18 @@ def _groups(side: Side) -> list[Recompiles]:
     return [Recompiles(side, events) for events in alike.values()]
 
 
+def _may_stand_for(with_slots: str, subject: str) -> bool:
+    pattern = r"(?:\w+|<[^>]*>)".join(map(re.escape, _SLOT.split(with_slots)))
+    return bool(re.fullmatch(pattern, subject))
+
+
 def _is_same_subject(old: Recompiles, new: Recompiles) -> bool:
     """Two names are one value only if the older name has gone."""
     was, now = old.first.subject or "", new.first.subject or ""
     if was == now or old.first.category != "value":
         return True
+    if bool(_SLOT.search(was)) != bool(_SLOT.search(now)):
+        return _may_stand_for(was, now) or _may_stand_for(now, was)
     if _NAME.sub("_", was) != _NAME.sub("_", now):
         return False
     gone = set(old.words) - set(new.words)
