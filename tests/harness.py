@@ -1,5 +1,7 @@
 """Runs real programs in a folder of their own, and reads what they recorded."""
 
+import contextlib
+import glob
 import json
 import os
 import re
@@ -7,12 +9,15 @@ import socket
 import subprocess
 import sys
 import textwrap
+import time
 from pathlib import Path
 
 import sotlog
 
 ROOT = Path(__file__).parent.parent
 TIMEOUT_S = 180
+# A program waits two seconds for its helpers, and a loaded machine may need longer.
+PATIENT = f"from sotlog.recording import helpers; helpers.LONGEST_WAIT_S = {TIMEOUT_S}"
 _FOREIGN = ("SOT", "PADDLE_", "SLURM_", "TORCH", "MS_", "RANK", "FLAGS_", "GLOG_", "COLUMNS")
 
 
@@ -25,6 +30,13 @@ def clean_environment(**variables):
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as server:
         return server.getsockname()[1]
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + TIMEOUT_S
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
 
 
 def without_noise(text):
@@ -63,7 +75,17 @@ class Project:
             finally:
                 child.kill()
         assert child.returncode == status, stderr
+        # A sealer that outlives the program would move files under the test.
+        wait_until(lambda: not self._is_being_sealed())
         return subprocess.CompletedProcess(arguments, child.returncode, stdout, stderr)
+
+    def _is_being_sealed(self):
+        wanted = b"\0sotlog.storage.seal\0" + os.fsencode(self.store)
+        for command in glob.glob("/proc/[0-9]*/cmdline"):
+            with contextlib.suppress(OSError):
+                if wanted in Path(command).read_bytes():
+                    return True
+        return False
 
     def record(self, source, *arguments, **options):
         return self.python(self.write(source), *arguments, **options)

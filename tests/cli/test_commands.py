@@ -14,7 +14,7 @@ from sotlog.cli import commands
 from sotlog.cli.app import build_app
 from sotlog.cli.formats import Format, text_table, write_rows
 from sotlog.cli.shortcut import bind_plainly
-from tests.harness import Project
+from tests.harness import TIMEOUT_S, Project, wait_until
 
 MESSAGE = "=cmd() | <b>x</b> \x1b[31m 汉字\nsecond line " + "long " * 40
 RUN = f"""
@@ -223,11 +223,10 @@ def test_ctrl_c_stops_a_query_that_duckdb_would_not_give_up(project):
     main = f"{listening}; from sotlog.cli.main import main; main()"
     with project.start("-c", main, "query", endless, SOTLOG=None, TMPDIR=scratch) as child:
         try:
-            while not any(scratch.iterdir()):
-                time.sleep(0.05)
+            wait_until(lambda: any(scratch.iterdir()))
             time.sleep(1)
             child.send_signal(signal.SIGINT)
-            assert (child.communicate(timeout=60), child.returncode) == (("", ""), 130)
+            assert (child.communicate(timeout=TIMEOUT_S), child.returncode) == (("", ""), 130)
         finally:
             child.kill()
     assert list(scratch.iterdir()) == []

@@ -14,7 +14,7 @@ from sotlog.cli.shell.completer import StatementCompleter
 from sotlog.cli.shell.sql_words import next_words
 from sotlog.cli.shell.statements import read_script
 from sotlog.core import schema
-from tests.harness import TIMEOUT_S, Project, clean_environment
+from tests.harness import TIMEOUT_S, Project, clean_environment, wait_until
 
 RUN = """
     import sys, sotlog
@@ -267,8 +267,7 @@ def test_a_conversation(terminal):
 def test_ctrl_c_ends_a_query_and_not_the_session(terminal, tmp_path):
     shell = terminal()
     shell.child.send(ENDLESS)
-    while not any((tmp_path / "temporary").iterdir()):
-        time.sleep(0.05)
+    wait_until(lambda: any((tmp_path / "temporary").iterdir()))
     time.sleep(1)
     shell.child.sendintr()
     shell.child.expect_exact("Cancelled.")

@@ -11,7 +11,7 @@ import time
 import pytest
 
 from sotlog.importing.limits import LONGEST_LINE
-from tests.harness import TIMEOUT_S, clean_environment
+from tests.harness import TIMEOUT_S, clean_environment, wait_until
 from tests.importing.logs import FIXTURES, imported, text_of
 
 TRACE = FIXTURES / "torch" / "baseline.trace.zst"
@@ -33,13 +33,6 @@ def start_import(project, *arguments, **options):
 
 def left_in(project):
     return sorted(p.name for p in project.store.glob("*") if p.name != ".gitignore")
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + TIMEOUT_S
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
 
 
 def test_it_gives_an_account(project):

@@ -1,6 +1,9 @@
 """Runs of numbered log calls, and the query that counts them."""
 
+import pytest
+
 PLAIN_WRITES = "from sotlog.journal import filesystem; filesystem._MAPPABLE.clear()"
+MAPPED_AND_PLAIN = pytest.mark.parametrize("setup", ["", PLAIN_WRITES], ids=["mapped", "plain"])
 SMALL_SEGMENTS = "from sotlog.recording import output; output.SEGMENT_BYTES = 1 << 20"
 NUMBERS = """
     SELECT count(*), count(DISTINCT n), max(n) + 1

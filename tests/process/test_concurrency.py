@@ -6,12 +6,13 @@ import textwrap
 
 import pytest
 
+from tests.process.journals import MAPPED_AND_PLAIN, PLAIN_WRITES
+
 # `at_step(n, action, call)` makes the call, and runs the action at the nth place in sotlog's code
 # at which Python could run a signal handler or another thread.
 PRELUDE = """
 import gc, itertools, os, random, signal, sys, threading, time, warnings
 import sotlog
-from sotlog.journal import filesystem
 from sotlog.recording import output
 
 warnings.filterwarnings("ignore", ".*multi-threaded", DeprecationWarning)
@@ -44,9 +45,7 @@ def in_child(action):
 """
 # As in an embedded Python. The journals stay, since sealing hundreds of them takes long.
 NO_SEALER = "sys.executable = ''"
-PLAIN_WRITES = "filesystem._MAPPABLE.clear()"
 NEW_SEGMENT_EACH_TIME = f"{PLAIN_WRITES}; output.SEGMENT_BYTES = 1"
-MAPPED_AND_PLAIN = pytest.mark.parametrize("setup", ["", PLAIN_WRITES], ids=["mapped", "plain"])
 WAYS_TO_WRITE = pytest.mark.parametrize(
     "setup", ["", PLAIN_WRITES, NEW_SEGMENT_EACH_TIME], ids=["mapped", "plain", "opening"]
 )
@@ -179,7 +178,7 @@ def test_a_fork_while_another_thread_imports_the_recorder(project):
         threading.Thread(target=logging.info, args=["thread"]).start()
         assert importing.wait(60)
         if (pid := os.fork()) == 0:
-            signal.alarm(20)
+            signal.alarm(60)
             logging.info("child")
             os._exit(0)
         print(os.waitpid(pid, 0)[1])
@@ -351,7 +350,10 @@ def test_finalizers_and_reprs_may_log(project, setup):
 def test_daemon_threads_log_until_the_interpreter_ends(project, setup):
     source = """
         import types
+        chatting = threading.Barrier(4)
         def chatter():
+            log.info("chatter")
+            chatting.wait()
             while True:
                 log.info("chatter")
                 time.sleep(0.0005)
@@ -363,6 +365,7 @@ def test_daemon_threads_log_until_the_interpreter_ends(project, setup):
         sys.modules["holder"].late = Late()
         for _ in range(3):
             threading.Thread(target=chatter, daemon=True).start()
+        chatting.wait()
         time.sleep(0.05)
     """
     record(project, source, setup)

@@ -13,10 +13,10 @@ from tests.process.journals import NUMBERS, SMALL_SEGMENTS, orphan
 
 def test_a_live_run_is_read_and_left_alone(project):
     script = project.write("""
-        import sotlog, time
+        import signal, sotlog
         sotlog.get_logger().info("tick", n=0)
         print(flush=True)
-        time.sleep(60)
+        signal.pause()
     """)
     with project.start(script) as child:
         try:
@@ -44,10 +44,13 @@ def test_threads_signals_and_forks(project):
         import os, signal, sys, threading, sotlog
         {SMALL_SEGMENTS}
         sys.setswitchinterval(1e-5)
-        log, alarms = sotlog.get_logger(), []
+        log, alarms, nested = sotlog.get_logger(), [], []
         def on_alarm(*_):
-            log.info("alarm")
-            alarms.append(1)
+            # While one waits for a thread that is not scheduled, more come than the stack holds.
+            if len(nested) < 3:
+                nested.append(1)
+                log.info("alarm")
+                alarms.append(nested.pop())
         def work(first):
             for n in range(first, first + 10_000):
                 log.info("tick", n=n)

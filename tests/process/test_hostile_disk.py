@@ -8,7 +8,8 @@ import textwrap
 
 import pytest
 
-from tests.harness import TIMEOUT_S, clean_environment
+from tests.harness import PATIENT, TIMEOUT_S, clean_environment
+from tests.process.journals import MAPPED_AND_PLAIN, PLAIN_WRITES
 
 PRELUDE = """
 import errno, itertools, mmap, multiprocessing, os, resource, shutil, signal, sys, time, sotlog
@@ -18,8 +19,6 @@ def ticks(count):
     for n in range(count):
         log.info("tick", n=n)
 """
-PLAIN_WRITES = "filesystem._MAPPABLE.clear()\n"
-MAPPED_AND_PLAIN = pytest.mark.parametrize("setup", ["", PLAIN_WRITES], ids=["mapped", "plain"])
 # Each process also records its start, two settings and its end.
 OWN_EVENTS = 4
 WORKERS = """
@@ -36,7 +35,7 @@ WORKERS_EVENTS = 10 + 3 * 2000 + 4 * OWN_EVENTS - 2
 
 
 def program(source, setup=""):
-    return PRELUDE + setup + textwrap.dedent(source) + "\nprint('trained')\n"
+    return "\n".join([PRELUDE, setup, textwrap.dedent(source), "print('trained')"])
 
 
 def on_tmpfs(project, options, source):
@@ -55,8 +54,9 @@ def on_tmpfs(project, options, source):
 
     if not shutil.which("unshare") or in_namespace("").returncode:
         pytest.skip("this machine allows no tmpfs in a user namespace")
+    script = project.write(f"{PATIENT}\n{source}")
     copy = "if [ -d disk/store ]; then cp -r disk/store .sotlog; fi"
-    result = in_namespace(f'"$PYTHON" {project.write(source)}\n{copy}')
+    result = in_namespace(f'"$PYTHON" {script}\n{copy}')
     assert result.returncode == 0, result.stderr
     return result
 

@@ -5,6 +5,8 @@ import subprocess
 
 import pytest
 
+from tests.harness import PATIENT
+
 LOGS = "import sotlog; sotlog.get_logger().info('hello')"
 
 
@@ -47,12 +49,14 @@ def test_a_run_is_parquet_at_exit_and_ignored_by_git(project):
         command = ["git", *identity, *arguments]
         return subprocess.check_output(command, cwd=project.folder, text=True).strip()
 
-    project.write(LOGS)
+    project.write(f"{PATIENT}\n{LOGS}")
     for arguments in (("init", "-q"), ("add", "."), ("commit", "-qm", "first")):
         git(*arguments)
     project.python("train.py", "--lr", "a b", SOTLOG_RUN="loose")
     git("pack-refs", "--all")
-    project.python("train.py", SOTLOG_RUN="packed")
+    # Here only the program waits for its sealer.
+    with project.start("train.py", SOTLOG_RUN="packed") as child:
+        assert child.communicate() == ("", "")
     assert project.journals() == []
     assert len(list(project.store.glob("*/tables/*/logs.parquet"))) == 2
     assert git("status", "--porcelain") == ""

@@ -3,7 +3,6 @@
 import re
 import shutil
 import textwrap
-import time
 from pathlib import Path
 
 from tests.harness import Project, without_noise
@@ -35,11 +34,3 @@ def console(result):
     return [
         without_noise(_PROCESS_AND_TIME.sub("", text)) for text in (result.stdout, result.stderr)
     ]
-
-
-def eventually(condition):
-    """The process that outlives the program takes a moment."""
-    deadline = time.monotonic() + 20
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.1)

@@ -6,7 +6,8 @@ import signal
 
 import pytest
 
-from tests.frameworks.mindspore.programs import console, eventually, program, record
+from tests.frameworks.mindspore.programs import console, program, record
+from tests.harness import wait_until
 
 pytestmark = pytest.mark.mindspore
 
@@ -142,7 +143,8 @@ def test_a_death_inside_a_compile_loses_no_warning(project, name):
     warnings = off.stderr.count("[WARNING]")
     assert warnings > 1
     assert console(on) == console(off)
-    eventually(lambda: len(project.column(NATIVE)) == warnings)
+    # The process that outlives the program takes a moment.
+    wait_until(lambda: len(project.column(NATIVE)) == warnings)
     assert project.tuples("SELECT function, status FROM compiles") == [
         ("lives", "compiled"),
         ("dies", "unfinished"),

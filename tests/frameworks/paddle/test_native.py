@@ -2,7 +2,7 @@
 
 from tests.frameworks.paddle.test_edges import record
 from tests.frameworks.paddle.test_samples import SCRIPTS
-from tests.harness import without_noise
+from tests.harness import PATIENT, without_noise
 
 MLP = str(SCRIPTS / "clean_mlp.py")
 NATIVE = "FROM logs WHERE source = 'native'"
@@ -14,7 +14,8 @@ def console(result):
 
 
 def test_native_logs_are_stored_and_the_console_is_as_before(project):
-    on = project.python(MLP, SOTLOG_COLLECT="native[3]")
+    project.write(PATIENT, "site/sitecustomize.py")
+    on = project.python(MLP, SOTLOG_COLLECT="native[3]", PYTHONPATH="site")
     assert console(on) == console(project.python(MLP, SOTLOG=None))
     assert project.journals() == []
     rows = project.rows(NATIVE)
@@ -123,6 +124,14 @@ def test_backward_graph_and_the_first_nan(project):
         "SELECT shape, dtype, round(norm * norm * 32, 3) FROM gradients WHERE node = 0 AND step = 0"
     )
     assert project.tuples(mean) == [([8, 4], "float32", 1.0)]
+    # A pass ends before its gradients are stored, however long that takes.
+    assert (
+        project.column("""
+        SELECT spans.time <= min(gradients.time) FROM spans JOIN gradients USING (step)
+        WHERE category = 'backward' GROUP BY spans.time
+    """)
+        == [True] * 3
+    )
     weight = "SELECT nan_count FROM gradients WHERE parameter = 'linear_0.w_0'"
     assert project.column(weight) == [0, 0, 16]
 
