@@ -1,4 +1,8 @@
-"""Finds a framework's messages that begin in the middle of a line of plain text."""
+"""Finds a framework's messages that begin in the middle of a line of plain text.
+
+It looks for the landmarks of all formats, which is slow, so it only samples a long log. Common
+cases have quick searches that see every line: `ends_of_bars`, and a rule of Paddle's reader.
+"""
 
 import math
 import re
