@@ -185,7 +185,7 @@ class Store:
         with self._reading() as (selection, _):
             # By its folder from here on, since `latest` may become another run.
             folder = selection.one(os.fspath(run)).stored.folder
-        return self._log_rows(os.fspath(folder), conditions, tail, follow)
+        return self._log_rows(folder, conditions, tail, follow)
 
     def _log_rows(
         self, folder: str, conditions: list[str], tail: int | None, follow: bool
@@ -230,7 +230,7 @@ class Store:
         from sotlog.storage import upkeep
 
         with self._reading() as (selection, _), sql_errors():
-            return list(map(upkeep.rebuild, selection.several(_listed(run))))
+            return upkeep.rebuild(selection, _listed(run))
 
     def verify(self, run: OneOrMore = ()) -> list[dict[str, Any]]:
         """What is damaged or lost, by default in all runs. Every stored byte is read."""
@@ -252,10 +252,21 @@ class Store:
         from sotlog.storage import upkeep
 
         with self._reading(names_damage=False) as (selection, _):
-            if not dry_run:
-                upkeep.finish_removals(selection)
-            runs = upkeep.to_remove(selection, _listed(run), keep_last, older_than)
-            return upkeep.remove(runs, must_all_go=bool(_listed(run)), force=force, dry_run=dry_run)
+            return upkeep.remove(
+                selection, _listed(run), keep_last, older_than, force=force, dry_run=dry_run
+            )
+
+    def push(
+        self, url: str, run: OneOrMore = (), *, check: bool = False, dry_run: bool = False
+    ) -> list[dict[str, Any]]:
+        """Copy runs to s3://bucket/prefix, by default all that have ended.
+
+        Each has a row with its `outcome`, and a `reason` if it was left out.
+        """
+        from sotlog.storage.s3.pushing import push
+
+        with self._reading(names_damage=False) as (selection, _):
+            return push(selection, url, _listed(run), check=check, dry_run=dry_run)
 
     @contextlib.contextmanager
     def answering(self, text: str, run: OneOrMore = ()) -> Iterator[Answer]:
@@ -295,6 +306,6 @@ def open(
 ) -> Store:
     """Open the store at `path`, else at SOTLOG_DIR, else the nearest `.sotlog` upwards.
 
-    `queries` are folders of your own named queries.
+    `path` may be s3://bucket/prefix. `queries` are folders of your own named queries.
     """
     return Store(find_store(path), queries, engine)

@@ -116,7 +116,7 @@ def run_choices(store: str | None) -> Choices:
     """A run goes by its id if it has no name that could be typed."""
     from sotlog.storage.listing import find_store, stored_runs
 
-    runs = [manifest for _, manifest in stored_runs(find_store(store), on_damage=lambda _: None)]
+    runs = [run.manifest for run in stored_runs(find_store(store), on_damage=lambda _: None)]
     choices = dict.fromkeys(["latest", "latest~1"][: len(runs)], "")
     for run in runs:
         if run.run and run.run.isprintable() and not run.run.startswith("-"):

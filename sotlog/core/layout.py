@@ -1,5 +1,6 @@
 """The names of things in a store. docs/storage.md describes the format."""
 
+import errno
 import hashlib
 import json
 import os
@@ -13,6 +14,7 @@ from sotlog.core.settings import DEFAULT_STORE
 
 FORMAT_VERSION = 1
 MANIFEST = "run.json"
+MANIFEST_DRAFT = f".{MANIFEST}-"
 JOURNAL = "journal"
 JOURNAL_SUFFIX = ".jsonl"
 TABLES = "tables"
@@ -20,8 +22,11 @@ SUMMARY = "_summary.json"
 # What the manifest of a run that is being deleted is renamed to.
 TOMBSTONE = ".removed"
 
-_PLAIN_ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}")
+PLAIN_ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}")
 _SEGMENT = re.compile(r"((?:r(\d+)-)?(\d+)-[0-9a-f]+)\.\d+")
+# `pathlib` leaves one slash of a URL's two.
+_URL = r"(?i)s3:/|[a-z][a-z0-9+.-]+://"
+_ONLY_LOCAL = "runs are written to a local folder, from which `sotlog push` copies them to S3"
 
 
 class NewerFormatError(SotlogError):
@@ -42,9 +47,18 @@ class SegmentName(NamedTuple):
     pid: int
 
 
+def is_url(text: str) -> bool:
+    return ":/" in text and bool(re.match(_URL, text))
+
+
+def store_name(given: str | os.PathLike[str] | None) -> str:
+    return os.fspath(given or os.environ.get("SOTLOG_DIR", "").strip())
+
+
 def named_store(given: str | os.PathLike[str] | None) -> Path | None:
-    given = given or os.environ.get("SOTLOG_DIR", "").strip()
-    return Path(given).expanduser().absolute() if given else None
+    if is_url(name := store_name(given)):
+        raise SotlogError(f"the store cannot be a URL here: {_ONLY_LOCAL}.")
+    return Path(name).expanduser().absolute() if name else None
 
 
 def nearest_store() -> Path | None:
@@ -54,7 +68,7 @@ def nearest_store() -> Path | None:
 
 def run_folder(store: Path, run_id: str) -> Path:
     """The folder of a run. No id can name a place outside the store."""
-    if _PLAIN_ID.fullmatch(run_id):
+    if PLAIN_ID.fullmatch(run_id):
         return store / run_id
     return store / hashlib.sha256(run_id.encode()).hexdigest()[:32]
 
@@ -80,6 +94,10 @@ def writer_of(segment: str) -> SegmentName:
     return SegmentName(match[1], int(match[2]) if match[2] else None, int(match[3]))
 
 
+def is_segment(name: str) -> bool:
+    return bool(_SEGMENT.fullmatch(name))
+
+
 def belongs_to_segment(name: str) -> bool:
     """Of an entry under JOURNAL or TABLES: a segment, or a hidden draft of one."""
     found = _SEGMENT.match(name := name.removeprefix("."))
@@ -96,6 +114,8 @@ def list_segments(folder: Path, part: str) -> list[str]:
 
 
 def create_store(store: Path) -> None:
+    if "s3:" in map(str.lower, store.parts):  # What is left of a URL that was taken for a path.
+        raise OSError(errno.EINVAL, _ONLY_LOCAL)
     store.mkdir(parents=True, exist_ok=True)
     # A folder that already holds the user's files must not be hidden from git.
     if not any(store.iterdir()):
@@ -125,10 +145,31 @@ def is_intact(record: Any) -> bool:
     return is_signed and record.pop("crc32") == zlib.crc32(json.dumps(record).encode())
 
 
-def write_manifest(folder: Path, manifest: Manifest) -> None:
-    draft = folder / f".{MANIFEST}-{os.urandom(4).hex()}"
+def verified(content: bytes) -> dict[str, Any] | None:
+    """What was `signed`, or None if it is damaged."""
     try:
-        draft.write_text(signed({"format": FORMAT_VERSION, **manifest._asdict()}))
+        record: dict[str, Any] = json.loads(content)
+    except ValueError:
+        return None
+    return record if is_intact(record) else None
+
+
+def check_format(version: int, folder: Path | str) -> None:
+    if version > FORMAT_VERSION:
+        raise NewerFormatError(
+            f"the run in {folder} has format version {version}, and this sotlog "
+            f"reads up to version {FORMAT_VERSION}. Upgrade sotlog."
+        )
+
+
+def manifest_text(manifest: Manifest) -> str:
+    return signed({"format": FORMAT_VERSION, **manifest._asdict()})
+
+
+def write_manifest(folder: Path, manifest: Manifest) -> None:
+    draft = folder / (MANIFEST_DRAFT + os.urandom(4).hex())
+    try:
+        draft.write_text(manifest_text(manifest))
         draft.replace(folder / MANIFEST)
     finally:
         draft.unlink(missing_ok=True)
@@ -140,11 +181,7 @@ def read_manifest(folder: Path | str) -> Manifest:
         content = file.read()
     try:
         stored = json.loads(content)
-        if stored["format"] > FORMAT_VERSION:
-            raise NewerFormatError(
-                f"the run in {folder} has format version {stored['format']}, and this sotlog "
-                f"reads up to version {FORMAT_VERSION}. Upgrade sotlog."
-            )
+        check_format(stored["format"], folder)
         if not is_intact(stored):
             raise ValueError("its checksum is wrong")
         return Manifest(stored["run_id"], stored["run"], stored["started_ns"])

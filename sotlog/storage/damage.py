@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 
 class Damage(NamedTuple):
-    path: Path
+    # Or a URL.
+    path: Path | str
     # It follows the path in a sentence.
     problem: str

@@ -1,4 +1,4 @@
-"""Finds the store, and the folders in it that are runs."""
+"""Finds the store, the runs in it, and the segments of a run."""
 
 import contextlib
 import os
@@ -8,13 +8,20 @@ from pathlib import Path
 from sotlog.core import layout
 from sotlog.core.errors import SotlogError
 from sotlog.core.settings import DEFAULT_STORE
+from sotlog.journal.liveness import is_live
 from sotlog.storage.damage import Damage
+from sotlog.storage.stored import StoredRun
 from sotlog.storage.summary import read_summary
 
 HOW_TO_RECORD = "Record a run with `SOTLOG=1 python train.py`."
 
 
-def find_store(given: str | os.PathLike[str] | None) -> Path:
+def find_store(given: str | os.PathLike[str] | None) -> Path | str:
+    """A folder, or the URL of a store in a bucket."""
+    if layout.is_url(name := layout.store_name(given)):
+        from sotlog.storage.s3.objects import checked_url
+
+        return checked_url(name)
     if store := layout.named_store(given):
         if not store.is_dir():
             raise SotlogError(f"there is no store at {store}. {HOW_TO_RECORD}")
@@ -60,19 +67,56 @@ def manifest_of(folder: str, report: Callable[[Damage], object]) -> layout.Manif
     return recovered
 
 
-def stored_runs(
-    store: Path, on_damage: Callable[[Damage], object]
-) -> list[tuple[str, layout.Manifest]]:
-    """Each run's folder and manifest, newest first. No run is opened, so none is sealed."""
-    # Folders are strings, since a thousand Paths cost milliseconds.
-    root, found = str(store), []
+def _local_runs(root: str, on_damage: Callable[[Damage], object]) -> list[StoredRun]:
+    found = []
     for folder in [root, *(os.path.join(root, name) for name in os.listdir(root))]:
         try:
             if manifest := manifest_of(folder, on_damage):
-                found.append((folder, manifest))
+                found.append(StoredRun(folder, manifest))
         except layout.NewerFormatError as error:
             on_damage(Damage(Path(folder), f"is passed over: {error}"))
     # A copy of a run is that run. The one in its own place is the original.
-    found.sort(key=lambda run: run[0].endswith(run[1].run_id))
-    unique = {manifest: (folder, manifest) for folder, manifest in found}
-    return sorted(unique.values(), key=lambda run: run[1].started_ns, reverse=True)
+    found.sort(key=lambda run: run.folder.endswith(run.manifest.run_id))
+    return list({run.manifest: run for run in found}.values())
+
+
+def stored_runs(store: Path | str, on_damage: Callable[[Damage], object]) -> list[StoredRun]:
+    """Newest first. No run is opened, so none is sealed."""
+    if isinstance(store, Path):
+        runs = _local_runs(str(store), on_damage)
+    else:
+        from sotlog.storage.s3.index import Index
+
+        runs = Index(store).runs(on_damage)
+    return sorted(runs, key=lambda run: run.manifest.started_ns, reverse=True)
+
+
+def visit_segments(folder: Path, visit: Callable[[str, bool], bool]) -> bool:
+    """`visit` is told whether each has a journal, and says whether it is live. Is any?
+
+    Writers and sealers go on meanwhile, so the folder is listed until nothing is new. Newest
+    first, what is seen of a process has no gap. What follows a live segment is left out.
+    """
+    seen: set[str] = set()
+    live: dict[str, str] = {}
+    while True:
+        journals = set(layout.list_segments(folder, layout.JOURNAL))
+        # Listed second, because a segment's tables appear before its journal goes.
+        names = journals.union(layout.list_segments(folder, layout.TABLES)) - seen
+        unseen = [name for name in names if name <= live.get(layout.writer_of(name).process, name)]
+        if not unseen:
+            return bool(live)
+        for name in sorted(unseen, reverse=True):
+            if visit(name, name in journals):
+                live[layout.writer_of(name).process] = name
+        seen.update(unseen)
+
+
+def is_being_written(run: StoredRun) -> bool:
+    def visit(segment: str, has_journal: bool) -> bool:
+        journal = layout.journal_path(Path(run.folder), segment)
+        with contextlib.suppress(FileNotFoundError):  # It has just been sealed.
+            return has_journal and is_live(journal, layout.writer_of(segment).pid)
+        return False
+
+    return not run.records and visit_segments(Path(run.folder), visit)

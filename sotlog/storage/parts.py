@@ -18,16 +18,25 @@ DERIVED_FOLDER = "derived"
 
 
 class Part:
+    how_to_mend = "`sotlog rebuild` mends it."
+
     def __init__(
-        self, folder: Path, segment: str, scratch: Path, report: Callable[[Damage], None]
+        self,
+        folder: Path,
+        segment: str,
+        scratch: Path,
+        report: Callable[[Damage], None],
+        summary: Summary | None = None,
     ) -> None:
-        self.folder, self.writer, self.live = folder, layout.writer_of(segment), False
+        """With a `summary`, the files need not be in the folder yet."""
+        self.folder, self.segment, self.live = folder, segment, False
+        self.writer = layout.writer_of(segment)
         self._scratch, self._report = scratch, report
         self._files: dict[str, Path | None] = {}
-        summary = read_summary(folder)
-        self.is_vouched_for = summary is not None
-        self.summary = summary or self._recounted()
-        if self.is_vouched_for:
+        vouched = summary or read_summary(folder)
+        self.is_vouched_for = vouched is not None
+        self.summary = vouched or self._recounted()
+        if vouched and not summary:
             self._check_sizes()
 
     @property
@@ -38,6 +47,10 @@ class Part:
 
     def path(self, table: str) -> Path:
         return self.folder / f"{table}.parquet"
+
+    def address(self, table: str) -> str:
+        """Where the file is stored."""
+        return str(self.path(table))
 
     def whole_file(self, table: str) -> Path | None:
         if table not in self.summary["tables"]:
@@ -58,17 +71,19 @@ class Part:
             return None
         if (known := self._files.get(table, self.path(table))) != self.path(table):
             return (str(known), None) if known else None
-        return str(known), self.summary["tables"][table].get("crc32")
+        return self.address(table), self.summary["tables"][table].get("crc32")
 
     def _check_sizes(self) -> None:
         """That costs little, so even the list of runs knows of a file that is cut or gone."""
         folder = os.fspath(self.folder)
         for table, expected in self.summary["tables"].items():
+            if table in DERIVED_TABLES:
+                continue
             try:
                 size = os.stat(f"{folder}/{table}.parquet").st_size
             except OSError:
                 size = None
-            if size != expected["bytes"] and table not in DERIVED_TABLES:
+            if size != expected["bytes"]:
                 wrong = f"has {size} bytes instead of {expected['bytes']}"
                 self._lose(table, "is missing" if size is None else wrong)
 
@@ -76,10 +91,10 @@ class Part:
         self._files[table] = None
         if table in DERIVED_TABLES and self.whole_file("ir"):
             self._files[table] = self._derived_again(table)
-            outcome = "Nothing is lost, and `sotlog rebuild` mends it."
+            outcome = f"Nothing is lost, and {self.how_to_mend}"
         else:
             outcome = "Its rows are left out."
-        self._report(Damage(self.path(table), f"{problem}. {outcome}"))
+        self._report(Damage(self.address(table), f"{problem}. {outcome}"))
 
     def _derived_again(self, table: str) -> Path:
         from sotlog.storage.derive import derive

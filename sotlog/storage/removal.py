@@ -6,22 +6,11 @@ import shutil
 from pathlib import Path
 
 from sotlog.core import layout
-from sotlog.journal.liveness import is_live
-
-
-def is_being_written(folder: Path) -> bool:
-    closed: set[str] = set()
-    # Listed again, since a writer may have gone on to its next segment meanwhile.
-    while unseen := set(layout.list_segments(folder, layout.JOURNAL)) - closed:
-        for segment in unseen:
-            with contextlib.suppress(FileNotFoundError):  # It has just been sealed.
-                if is_live(layout.journal_path(folder, segment), layout.writer_of(segment).pid):
-                    return True
-        closed |= unseen
-    return False
 
 
 def size_of(folder: Path) -> int:
+    if folder.is_symlink():
+        return 0
     size = 0
     for parent, _, names in os.walk(folder):
         for name in names:
@@ -58,7 +47,7 @@ def _clear(folder: Path) -> None:
                 _delete(entry)
         with contextlib.suppress(OSError):
             part.rmdir()
-    for draft in folder.glob(f".{layout.MANIFEST}-*"):
+    for draft in folder.glob(f"{layout.MANIFEST_DRAFT}*"):
         _delete(draft)
     _delete(folder / layout.TOMBSTONE)
     with contextlib.suppress(OSError):

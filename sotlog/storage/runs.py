@@ -1,21 +1,14 @@
-"""A run as readers see it: every event once, whether it is sealed, orphaned or live."""
+"""An open run, wherever it is stored: its files, and what its summaries say of it."""
 
 import collections
-import contextlib
 import os
-import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import duckdb
-
-from sotlog.core import layout
-from sotlog.core.errors import SotlogError
-from sotlog.core.layout import Manifest
-from sotlog.journal.liveness import is_live
 from sotlog.storage.damage import Damage
 from sotlog.storage.parts import Part
+from sotlog.storage.stored import StoredRun
 
 # That of a run is the first that any of its top processes has.
 _STATUSES = ("running", "failed", "killed", "finished", "imported")
@@ -23,69 +16,24 @@ _MAY_BE_LACKING = ("subgraph", "graph_break", "fallback", "recompile")
 _ENDS = ("first", "last")
 
 
-class StoredRun(NamedTuple):
-    folder: Path
-    manifest: Manifest
-
-
 class OpenRun:
-    """Seals what it can. The rest is converted in `scratch`, so a store may be read-only."""
+    """A `LocalRun` or a `PushedRun`, which finds its parts."""
 
     def __init__(self, stored: StoredRun, scratch: Path, report: Callable[[Damage], None]) -> None:
         self.stored, self.scratch, self._report = stored, scratch, report
+        self.parts: Sequence[Part] = ()
         # As far as its files have been read.
         self.damage: list[Damage] = []
-        found: dict[str, Part | None] = {}
-        # Writers and sealers go on meanwhile. Newest first, what is read of a process has no gap.
-        while unseen := self._unseen(found):
-            for segment in sorted(unseen, reverse=True):
-                found[segment] = self._open(segment, has_journal=unseen[segment])
-        self.parts = [part for _, part in sorted(found.items()) if part]
 
-    def _unseen(self, found: dict[str, Part | None]) -> dict[str, bool]:
-        """Whether each has a journal. What follows a live segment is left to the next reader."""
-        folder = self.stored.folder
-        journals = set(layout.list_segments(folder, layout.JOURNAL))
-        # Listed second, because a segment's tables appear before its journal goes.
-        names = journals.union(layout.list_segments(folder, layout.TABLES)) - found.keys()
-        live = {part.writer.process: name for name, part in found.items() if part and part.live}
-        return {n: n in journals for n in names if n <= live.get(layout.writer_of(n).process, n)}
-
-    def _open(self, segment: str, *, has_journal: bool) -> Part | None:
-        journal = layout.journal_path(self.stored.folder, segment)
-        sealed = self.stored.folder / layout.TABLES / segment
-        if has_journal:
-            try:
-                if staged := self._seal_or_stage(segment, journal):
-                    return staged
-            except (OSError, ValueError, duckdb.Error) as error:
-                if journal.exists() and not sealed.exists():  # Otherwise it was sealed just now.
-                    self._note(Damage(journal, f"cannot be read: {error}"))
-                if not sealed.exists():
-                    return None
-        return Part(sealed, segment, self.scratch, self._note)
-
-    def _seal_or_stage(self, segment: str, journal: Path) -> Part | None:
-        # An ordinary run is sealed already, and its readers need none of this.
-        from sotlog.storage.convert import convert
-        from sotlog.storage.seal import seal_segment
-
-        (folder, manifest), writer = self.stored, layout.writer_of(segment)
-        live = is_live(journal, writer.pid)
-        if not live:
-            with contextlib.suppress(OSError, SotlogError, duckdb.IOException):
-                if seal_segment(folder, segment):
-                    return None
-        staged = Path(tempfile.mkdtemp(dir=self.scratch))
-        if convert(journal, writer, manifest, staged, live=live):
-            self._note(Damage(journal, "has lines that are cut or zeroed. The others are read."))
-        part = Part(staged, segment, self.scratch, self._note)
-        part.live = live
-        return part
-
-    def _note(self, damage: Damage) -> None:
+    def note(self, damage: Damage) -> None:
         self.damage.append(damage)
         self._report(damage)
+
+    def check(self) -> None:
+        """Read every file, so that `damage` is complete."""
+        for part in self.parts:
+            for table in part.summary["tables"]:
+                part.whole_file(table)
 
     def files(self, table: str) -> list[Path]:
         """Those that are whole."""
@@ -148,7 +96,7 @@ class OpenRun:
             "damaged": sorted({os.path.relpath(d.path, self.stored.folder) for d in self.damage})
             or None,
             "lacks": self.lacks,
-            "folder": str(self.stored.folder),
+            "folder": self.stored.folder,
         }
         if imported := self.imported:
             # It began, as a run, when it was imported. Its logs may have times of their own.

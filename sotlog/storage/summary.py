@@ -3,7 +3,6 @@
 DuckDB does not check Parquet's own checksums, and those do not cover a file's footer.
 """
 
-import json
 import os
 import zlib
 from collections.abc import Mapping
@@ -53,7 +52,6 @@ def replace_summary(folder: Path, summary: Summary) -> None:
 def read_summary(folder: Path) -> Summary | None:
     """None if it is missing or damaged."""
     try:
-        summary: Summary = json.loads((folder / layout.SUMMARY).read_bytes())
-    except (OSError, ValueError):
+        return layout.verified((folder / layout.SUMMARY).read_bytes())
+    except OSError:
         return None
-    return summary if layout.is_intact(summary) else None

@@ -1,9 +1,11 @@
 """What looks after a store as a whole: checking it, deriving again, and deleting runs."""
 
 import contextlib
+import os
 import re
 import time
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import Any
 
 from sotlog.core.errors import SotlogError
@@ -12,8 +14,12 @@ from sotlog.storage import removal
 from sotlog.storage.damage import Damage
 from sotlog.storage.derive import derive
 from sotlog.storage.engine import connect
-from sotlog.storage.runs import OpenRun, StoredRun
+from sotlog.storage.listing import is_being_written
+from sotlog.storage.runs import OpenRun
+from sotlog.storage.s3 import removal as s3_removal
+from sotlog.storage.s3.objects import in_parallel
 from sotlog.storage.selection import Selection
+from sotlog.storage.stored import StoredRun
 from sotlog.storage.summary import DERIVED_TABLES, describe_tables, replace_summary
 
 Row = dict[str, Any]
@@ -33,19 +39,25 @@ def problems(selection: Selection, selectors: Sequence[str]) -> Iterator[Row]:
     chosen = selection.stored(selectors)
     for stored in chosen:
         run = selection.open(stored)
-        for part in run.parts:
-            for table in part.summary["tables"]:
-                part.whole_file(table)
+        run.check()
         yield from (row(stored, damage) for damage in run.damage)
         if lost := run.row()["lost_events"]:
             yield row(stored, Damage(stored.folder, f"lacks {counted(lost, 'event')}."))
     by_folder = {stored.folder: stored for stored in chosen}
     for damage in selection.damaged_manifests:
-        if (owner := by_folder.get(damage.path.parent)) or not selectors:
+        if (owner := by_folder.get(os.path.dirname(damage.path))) or not selectors:
             yield row(owner, damage)
 
 
-def rebuild(run: OpenRun) -> Row:
+def rebuild(selection: Selection, selectors: Sequence[str]) -> list[Row]:
+    if pushed := next((run for run in selection.stored(selectors) if run.records), None):
+        raise SotlogError(
+            f"{pushed.folder} is in a bucket. Rebuild a local copy of it, and push that."
+        )
+    return list(map(_rebuild, selection.several(selectors)))
+
+
+def _rebuild(run: OpenRun) -> Row:
     ops = 0
     with connect(run.scratch) as connection:
         for part in run.parts:
@@ -82,7 +94,7 @@ def _expired(
     return runs
 
 
-def to_remove(
+def _to_remove(
     selection: Selection, selectors: Sequence[str], keep_last: int | None, older_than: str | None
 ) -> list[StoredRun]:
     has_rule = keep_last is not None or older_than is not None
@@ -91,23 +103,38 @@ def to_remove(
     return _expired(selection, keep_last, older_than) if has_rule else selection.stored(selectors)
 
 
-def finish_removals(selection: Selection) -> None:
+def _finish_removals(selection: Selection) -> None:
     with contextlib.suppress(SotlogError):  # Runs that are named by path need no store.
-        removal.finish_removals(selection.store)
+        if isinstance(store := selection.store, Path):
+            removal.finish_removals(store)
+        else:
+            s3_removal.finish_removals(store)
 
 
-def remove(runs: list[StoredRun], *, must_all_go: bool, force: bool, dry_run: bool) -> list[Row]:
-    running = [] if force else [run for run in runs if removal.is_being_written(run.folder)]
-    if running and must_all_go:
-        manifest = running[0].manifest
-        raise SotlogError(
-            f"{manifest.run or manifest.run_id} is running. --force deletes it anyway."
-        )
+def remove(
+    selection: Selection,
+    selectors: Sequence[str],
+    keep_last: int | None,
+    older_than: str | None,
+    *,
+    force: bool,
+    dry_run: bool,
+) -> list[Row]:
+    if not dry_run:
+        _finish_removals(selection)
+    runs = _to_remove(selection, selectors, keep_last, older_than)
+    running = [] if force else list(filter(is_being_written, runs))
+    if running and selectors:
+        raise SotlogError(f"{running[0].label} is running. --force deletes it anyway.")
+    pushed = [run.folder for run in runs if run.records]
+    sizes = dict(zip(pushed, in_parallel(s3_removal.size_of, pushed), strict=True))
     rows = []
     for run in runs:
         outcome = "kept: running" if run in running else "would delete" if dry_run else "deleted"
-        size = 0 if run.folder.is_symlink() else removal.size_of(run.folder)
+        size = sizes[run.folder] if run.records else removal.size_of(Path(run.folder))
         rows.append(_identity(run) | {"bytes": size, "outcome": outcome})
-        if outcome == "deleted":
-            removal.remove_run(run.folder)
+        if outcome == "deleted" and not run.records:
+            removal.remove_run(Path(run.folder))
+    if not dry_run:
+        s3_removal.remove_runs(pushed)
     return rows

@@ -31,6 +31,7 @@ MODULES = {
     "verify": "upkeep",
     "rebuild": "upkeep",
     "rm": "upkeep",
+    "push": "upkeep",
     "doctor": "doctor",
 }
 # Everything after the first argument of these belongs to another program.

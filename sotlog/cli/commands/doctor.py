@@ -15,6 +15,8 @@ from sotlog.boot import ADAPTERS
 from sotlog.cli import formats
 from sotlog.cli.formats import Format
 from sotlog.cli.options import FormatOption, StoreOption
+from sotlog.core.errors import SotlogError
+from sotlog.core.layout import is_url
 from sotlog.core.settings import VARIABLES, parse_settings
 from sotlog.core.text import counted
 from sotlog.core.version import VERSION
@@ -116,16 +118,35 @@ def _settings(store: str | None) -> Iterator[Check]:
     state = "recording is on" if settings.enabled else "recording is off until SOTLOG=1 is set"
     detail = "\n".join([", ".join([state, *given]), *problems])
     yield Check("settings", "problem" if problems else "ok", detail)
-    path = Path(os.path.abspath(os.path.expanduser(store or settings.dir)))
+    location = store or settings.dir
+    if not is_url(location):
+        yield _folder(Path(os.path.abspath(os.path.expanduser(location))))
+        return
+    yield _bucket(location)
+    if is_url(settings.dir):
+        advice = "Nothing can be recorded into a URL. Make SOTLOG_DIR a folder, and push from it."
+        yield Check("recording", "problem", advice)
+
+
+def _bucket(url: str) -> Check:
+    from sotlog.storage.listing import find_store, stored_runs
+
+    try:
+        runs = stored_runs(store := find_store(url), on_damage=lambda _: None)
+    except SotlogError as error:
+        return Check("store", "problem", str(error))
+    return Check("store", "ok", f"{store}, {counted(len(runs), 'run')}")
+
+
+def _folder(path: Path) -> Check:
     nearest = next(folder for folder in (path, *path.parents) if os.path.lexists(folder))
     try:
         tempfile.TemporaryFile(dir=nearest).close()
     except OSError as error:
-        yield Check("store", "problem", f"{path} cannot be written: {error.strerror}")
-        return
+        return Check("store", "problem", f"{path} cannot be written: {error.strerror}")
     facts = [
         str(path),
         nearest != path and "to be created",
         not is_mappable(nearest) and "with plain writes, which are slower than a mapped journal",
     ]
-    yield Check("store", "ok", ", ".join(fact for fact in facts if fact))
+    return Check("store", "ok", ", ".join(fact for fact in facts if fact))

@@ -4,6 +4,7 @@ import sys
 from typing import Annotated
 
 from sotlog.cli.options import Help
+from sotlog.core.layout import named_store
 
 
 def run(
@@ -17,4 +18,5 @@ def run(
     """Record a command, with its console output and how it ended. Exits as it does."""
     from sotlog.relay.command import run_command
 
+    named_store(store)  # It refuses a URL, before the command has started.
     sys.exit(run_command(command, name, store))

@@ -1,4 +1,4 @@
-"""`sotlog verify`, `rebuild` and `rm`."""
+"""`sotlog verify`, `rebuild`, `rm` and `push`."""
 
 import sys
 from collections.abc import Sequence
@@ -12,6 +12,7 @@ from sotlog.core.text import printable
 from sotlog.store import Store
 
 RunsArgument = Annotated[list[str] | None, Help(f"{RUN_HELP} Default: all runs.", "RUN")]
+_PUSH_STATUS = {"damaged": 1, "id taken": 2}
 
 
 def _write(columns: Sequence[str], rows: list[dict[str, Any]], format: Format) -> None:
@@ -63,3 +64,31 @@ def rm(
         _write(("run_id", "run", "bytes", "outcome"), rows, format)
     else:
         say("No run is that old.")
+
+
+def push(
+    url: Annotated[str, Help("Where to: s3://bucket/prefix.", "URL")],
+    run: Annotated[
+        list[str] | None, Help(f"{RUN_HELP} Default: all that have ended.", "RUN")
+    ] = None,
+    *,
+    check: Annotated[bool, Help("Also read back what is there, and mend what differs.")] = False,
+    dry_run: Annotated[bool, Help("Only list what would be sent.")] = False,
+    store: StoreOption = None,
+    format: FormatOption = Format.TABLE,
+) -> None:
+    """Copy runs to S3. Only what is missing is sent, and a run shows once it is whole."""
+    from sotlog.storage.s3.pushing import COLUMNS
+
+    rows = Store(store).push(url, run or (), check=check, dry_run=dry_run)
+    if rows or format is not Format.TABLE:
+        _write(COLUMNS[:-2] if format is Format.TABLE else COLUMNS, rows, format)
+    else:
+        say("The store has no runs.")
+    sys.stdout.flush()
+    for row in rows:
+        if row["reason"]:
+            name = row["run"] or row["run_id"] or "a folder"
+            say(printable(f"sotlog: {name} is not pushed: {row['reason']}"))
+    if status := max((_PUSH_STATUS.get(row["outcome"], 0) for row in rows), default=0):
+        sys.exit(status)
