@@ -99,17 +99,17 @@ def test_a_damaged_run_can_be_deleted(runs):
 
 def test_a_run_that_is_changing_its_segment_is_kept(live, monkeypatch):
     from sotlog.recording import output
-    from sotlog.storage import removal
+    from sotlog.storage import listing
 
-    log, real_is_live = sotlog.get_logger(), removal.is_live
+    log, real_is_live = sotlog.get_logger(), listing.is_live
     log.info("begin")
 
     def is_live(*arguments):
-        monkeypatch.setattr(removal, "is_live", real_is_live)
+        monkeypatch.setattr(listing, "is_live", real_is_live)
         monkeypatch.setattr(output, "SEGMENT_BYTES", 1)
         log.info("more", padding="x" * 100_000)
         return real_is_live(*arguments)
 
-    monkeypatch.setattr(removal, "is_live", is_live)
+    monkeypatch.setattr(listing, "is_live", is_live)
     (row,) = sotlog.open(live.store).remove(keep_last=0)
     assert row["outcome"] == "kept: running"

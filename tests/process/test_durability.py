@@ -190,16 +190,16 @@ def test_a_reader_of_a_live_run_sees_each_event_once_and_no_gap(project):
 
 def test_a_run_that_changes_its_segment_under_a_reader_is_still_running(live, monkeypatch):
     from sotlog.recording import output
-    from sotlog.storage import runs
+    from sotlog.storage import local
 
-    log, real_is_live = sotlog.get_logger(), runs.is_live
+    log, real_is_live = sotlog.get_logger(), local.is_live
     log.info("tick", n=0)
 
     def is_live(*arguments):
-        monkeypatch.setattr(runs, "is_live", real_is_live)
+        monkeypatch.setattr(local, "is_live", real_is_live)
         monkeypatch.setattr(output, "SEGMENT_BYTES", 1)
         log.info("tick", n=1, padding="x" * 100_000)
         return real_is_live(*arguments)
 
-    monkeypatch.setattr(runs, "is_live", is_live)
+    monkeypatch.setattr(local, "is_live", is_live)
     assert live.tuples(f"FROM ({NUMBERS}), (SELECT status FROM runs)") == [(2, 2, 2, "running")]
