@@ -28,7 +28,7 @@ SELECT rank, process, name, count(*) AS calls, min(call) AS first_call,
     max(call) FILTER (NOT is_late) AS last_compared_call,
     min(call) FILTER (is_late) AS first_late_call,
     epoch_us(max(time) FILTER (NOT is_late)) AS compared_until_us,
-    list(call) FILTER (compiles) AS compiling_calls,
+    list_sort(list(call) FILTER (compiles)) AS compiling_calls,
     count(*) FILTER (is_steady) AS steady_calls,
     quantile_cont(duration_ms, [0.1, 0.5, 0.9]) FILTER (is_steady) AS steady_ms
 FROM steady

@@ -20,3 +20,4 @@ FROM (
 )
 WHERE message IS NOT NULL
 GROUP BY ALL
+ORDER BY kind, first_us, text, source, level

@@ -10,6 +10,7 @@ SELECT process, subgraph, stage, dialect, text, op_files, op_lines, callees
 FROM wanted
 LEFT JOIN (FROM ir WHERE stage = 'captured') AS print USING (process, subgraph)
 LEFT JOIN (
-    SELECT process, compile_id, list(DISTINCT callee) AS callees FROM inlines
+    SELECT process, compile_id, list_sort(list(DISTINCT callee)) AS callees FROM inlines
     WHERE callee IS NOT NULL GROUP BY ALL
 ) AS inlined USING (process, compile_id)
+ORDER BY process, subgraph, seq

@@ -23,4 +23,4 @@ FROM (
     GROUP BY ALL
 )
 GROUP BY ALL
-ORDER BY file, line, min(first_seq)
+ORDER BY file, line, min(first_seq), kind, category, reason, subject

@@ -17,4 +17,4 @@ FROM gradients AS g
 LEFT JOIN grad_nodes AS n
     ON n.run_id = g.run_id AND n.process = g.process AND n.graph = g.graph AND n.node = g.node
 WHERE g.nan_count > 0 OR g.inf_count > 0
-ORDER BY g.time, g.seq
+ORDER BY g.time, g.seq, g.run_id, g.process

@@ -10,4 +10,4 @@ SELECT run, rank, coalesce(min(name), parameter) AS name, max(norm) AS norm, arg
 FROM gradients
 WHERE nan_count = 0 AND inf_count = 0
 GROUP BY run_id, run, rank, graph, node, parameter
-ORDER BY max(norm) DESC, run_id, min(seq)
+ORDER BY max(norm) DESC, run_id, min(seq), rank, graph, node, parameter

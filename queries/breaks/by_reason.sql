@@ -12,4 +12,4 @@ SELECT run, rank, category, reason, count(*) AS breaks,
     count(DISTINCT concat(file, ':', line)) AS sites
 FROM graph_breaks
 GROUP BY run_id, run, rank, category, reason
-ORDER BY breaks DESC, run_id, category, reason
+ORDER BY breaks DESC, run_id, category, reason, rank

@@ -15,4 +15,4 @@ SELECT run, rank, file, line, min(function) AS function, count(*) AS breaks,
     arg_min(category, seq) AS category, min(source_line) AS source_line
 FROM graph_breaks
 GROUP BY run_id, run, rank, file, line
-ORDER BY breaks DESC, run_id, file, line
+ORDER BY breaks DESC, run_id, file, line, rank

@@ -9,4 +9,4 @@
 -- column reason: why
 SELECT run, rank, function, file, line, reason
 FROM blind_spots
-ORDER BY run_id, seq
+ORDER BY run_id, seq, rank, process

@@ -12,4 +12,4 @@
 SELECT run, rank, function, cache, hit, count(*) AS lookups, reason
 FROM cache_lookups
 GROUP BY run_id, run, rank, function, cache, hit, reason
-ORDER BY hit, run_id, min(seq)
+ORDER BY hit, run_id, min(seq), rank, function, cache, reason

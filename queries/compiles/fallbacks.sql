@@ -13,4 +13,4 @@ SELECT run, rank, function, file, line, category, count(*) AS fallbacks, min(rea
 FROM fallbacks
 WHERE op_num IS DISTINCT FROM 0  -- Between two breaks there may be nothing to compile.
 GROUP BY run_id, run, rank, function, file, line, category
-ORDER BY category IS NOT DISTINCT FROM 'too_small', count(*) DESC, run_id, file, line
+ORDER BY category IS NOT DISTINCT FROM 'too_small', count(*) DESC, run_id, file, line, function, category, rank

@@ -9,4 +9,4 @@ SELECT run, rank, function, count(DISTINCT compile_id) AS compiles, count(*) AS 
 FROM guards
 WHERE NOT failed
 GROUP BY run_id, run, rank, function
-ORDER BY count(*) DESC, run_id, function
+ORDER BY count(*) DESC, run_id, function, rank

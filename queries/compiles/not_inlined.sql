@@ -11,4 +11,4 @@ SELECT run, rank, callee, file, line, count(*) AS calls, min(reason) AS reason
 FROM inlines
 WHERE NOT inlined
 GROUP BY run_id, run, rank, callee, file, line
-ORDER BY count(*) DESC, run_id, min(seq)
+ORDER BY count(*) DESC, run_id, min(seq), rank, callee, file, line

@@ -14,4 +14,4 @@ SELECT run, rank, function, cause, coalesce(subject, guard) AS subject, count(*)
     arg_min(expected, seq) AS expected, arg_min(actual, seq) AS actual
 FROM recompiles
 GROUP BY run_id, run, rank, file, function, cause, coalesce(subject, guard)
-ORDER BY count(*) DESC, run_id, min(seq)
+ORDER BY count(*) DESC, run_id, min(seq), rank, file, function, cause, subject

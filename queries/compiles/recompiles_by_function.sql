@@ -14,4 +14,4 @@ FROM recompiles AS r
 LEFT JOIN compiles AS c
     ON c.run_id = r.run_id AND c.process = r.process AND c.compile_id = r.compile_id
 GROUP BY r.run_id, r.run, r.rank, r.file, r.function
-ORDER BY count(*) DESC, r.run_id, r.function
+ORDER BY count(*) DESC, r.run_id, r.function, r.file, r.rank

@@ -10,4 +10,4 @@
 -- column duration_ms: its time
 SELECT run, rank, function, file, line, status, round(duration_ms, 1) AS duration_ms
 FROM compiles
-ORDER BY compiles.duration_ms DESC, run_id, seq
+ORDER BY compiles.duration_ms DESC, run_id, seq, rank, process

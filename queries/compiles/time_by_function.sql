@@ -8,4 +8,4 @@
 SELECT run, rank, function, count(*) AS compiles, round(sum(duration_ms), 1) AS compile_ms
 FROM compiles
 GROUP BY run_id, run, rank, file, function
-ORDER BY compile_ms DESC, run_id, function
+ORDER BY compile_ms DESC, run_id, function, file, rank

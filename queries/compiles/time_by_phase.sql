@@ -11,4 +11,4 @@
 SELECT run, rank, name, parent, count(*) AS times, round(sum(duration_ms), 1) AS total_ms
 FROM phases
 GROUP BY run_id, run, rank, name, parent
-ORDER BY sum(duration_ms) DESC, run_id, name
+ORDER BY sum(duration_ms) DESC, run_id, name, parent, rank

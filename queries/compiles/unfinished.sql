@@ -10,4 +10,4 @@
 SELECT run, rank, function, file, line, status, error
 FROM compiles
 WHERE status IN ('failed', 'unfinished')
-ORDER BY run_id, seq
+ORDER BY run_id, seq, rank, process

@@ -12,4 +12,4 @@ SELECT run, rank, subgraph, shape, symbolic_shape, count(*) AS ops, arg_min(op, 
 FROM (SELECT *, unnest(result_shapes) AS shape FROM ops WHERE stage = 'captured')
 WHERE shape LIKE '%-1%'
 GROUP BY run_id, run, rank, subgraph, shape, symbolic_shape
-ORDER BY run_id, min(seq), min(position)
+ORDER BY run_id, min(seq), min(position), rank, subgraph, shape, symbolic_shape

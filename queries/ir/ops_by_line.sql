@@ -10,4 +10,4 @@ SELECT run, rank, file, line, count(*) AS ops
 FROM ops
 WHERE stage = 'captured' AND line IS NOT NULL
 GROUP BY run_id, run, rank, file, line
-ORDER BY count(*) DESC, run_id, file, line
+ORDER BY count(*) DESC, run_id, file, line, rank

@@ -10,4 +10,4 @@ SELECT run, rank, op, count(*) AS uses, count(DISTINCT concat(process, ' ', subg
 FROM ops
 WHERE stage = 'captured'
 GROUP BY run_id, run, rank, op
-ORDER BY uses DESC, run_id, op
+ORDER BY uses DESC, run_id, op, rank

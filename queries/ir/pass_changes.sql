@@ -20,4 +20,4 @@ FROM (
     QUALIFY sum(ops_before) OVER (PARTITION BY run_id, rank, subgraph, program) > 0
 )
 WHERE ops_before != ops_after
-ORDER BY abs(ops_before - ops_after) DESC, run_id, subgraph, program, op
+ORDER BY abs(ops_before - ops_after) DESC, run_id, subgraph, program, op, rank

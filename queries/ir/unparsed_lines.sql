@@ -10,4 +10,4 @@ SELECT run, rank, subgraph, stage, count(*) AS lines, arg_min(attributes, positi
 FROM ops
 WHERE op IS NULL
 GROUP BY run_id, run, rank, subgraph, stage
-ORDER BY run_id, min(seq)
+ORDER BY run_id, min(seq), rank, subgraph, stage

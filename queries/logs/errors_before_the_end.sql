@@ -14,4 +14,4 @@ SELECT run, rank, time, level, file, line, message
 FROM logs
 WHERE level IN ('warning', 'error', 'critical')
 -- Many lines of an imported log have no time.
-ORDER BY if(log_line IS NULL, time, NULL) DESC, log_line DESC, seq DESC
+ORDER BY if(log_line IS NULL, time, NULL) DESC, log_line DESC, seq DESC, run_id, process

@@ -13,4 +13,4 @@ SELECT run, rank, level, count(*) AS times, file, line,
 FROM logs
 WHERE level IN ('warning', 'error', 'critical')
 GROUP BY run_id, run, rank, level, file, line, regexp_replace(message, '0x\w+|\d+', '', 'g')
-ORDER BY max(time) DESC, max(seq) DESC
+ORDER BY max(time) DESC, max(seq) DESC, run_id, rank, file, line, level, message

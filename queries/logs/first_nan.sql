@@ -12,4 +12,4 @@ SELECT run, rank, step, file, line, message, fields
 FROM logs
 WHERE regexp_matches(fields, '[:\[,]"(NaN|-?Infinity)"')
     OR (verbosity IS NULL AND regexp_matches(message, '\b(nan|inf)\b'))
-ORDER BY time, seq
+ORDER BY time, seq, run_id, process

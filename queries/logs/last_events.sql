@@ -9,4 +9,4 @@
 SELECT run, rank, time, kind, summary
 FROM events
 -- Many lines of an imported log have no time.
-ORDER BY if(log_line IS NULL, time, NULL) DESC, log_line DESC, seq DESC
+ORDER BY if(log_line IS NULL, time, NULL) DESC, log_line DESC, seq DESC, run_id, process

@@ -10,4 +10,4 @@
 SELECT run, rank, file, line, level, count(*) AS logs
 FROM logs
 GROUP BY run_id, run, rank, file, line, level
-ORDER BY count(*) DESC, run_id, file, line
+ORDER BY count(*) DESC, run_id, file, line, level, rank

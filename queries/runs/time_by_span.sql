@@ -13,4 +13,4 @@ SELECT run, rank, name, count(*) AS calls, round(sum(duration_ms), 2) AS total_m
     round(avg(duration_ms), 3) AS mean_ms, round(max(duration_ms), 2) AS max_ms
 FROM spans
 GROUP BY run_id, run, rank, name
-ORDER BY total_ms DESC, run_id, name
+ORDER BY total_ms DESC, run_id, name, rank

@@ -10,4 +10,4 @@ SELECT run, rank, function, count(*) AS subgraphs,
     CAST(sum(op_num) AS BIGINT) AS op_num, max(op_num) AS largest
 FROM subgraphs
 GROUP BY run_id, run, rank, file, function
-ORDER BY count(*) DESC, run_id, function
+ORDER BY count(*) DESC, run_id, function, file, rank

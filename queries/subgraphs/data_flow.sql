@@ -10,4 +10,4 @@
 SELECT run, rank, source, subgraph AS target, count(*) AS calls, min(call) AS first_call
 FROM (SELECT *, unnest(inputs_from) AS source FROM subgraph_calls)
 GROUP BY run_id, run, rank, source, subgraph
-ORDER BY run_id, min(seq), source
+ORDER BY run_id, min(seq), source, target, rank

@@ -12,4 +12,4 @@ FROM subgraphs
 WHERE fingerprint IS NOT NULL
 GROUP BY run_id, run, rank, process, fingerprint
 HAVING count(*) > 1
-ORDER BY copies DESC, run_id, fingerprint
+ORDER BY copies DESC, run_id, fingerprint, rank, process

@@ -10,4 +10,4 @@
 -- column run_ms: the time of all calls
 SELECT run, rank, name, function, op_num, calls, round(run_ms, 2) AS run_ms
 FROM subgraphs
-ORDER BY calls DESC, run_id, seq
+ORDER BY calls DESC, run_id, seq, rank, process

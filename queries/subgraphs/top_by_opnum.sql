@@ -11,4 +11,4 @@
 -- column run_ms: the time of all calls
 SELECT run, rank, name, function, op_num, calls, round(run_ms, 2) AS run_ms
 FROM subgraphs
-ORDER BY op_num DESC, run_id, seq
+ORDER BY op_num DESC, run_id, seq, rank, process

@@ -12,4 +12,4 @@
 SELECT run, rank, name, function, op_num, calls,
     round(run_ms, 2) AS run_ms, round(steady_ms, 3) AS steady_ms
 FROM subgraphs
-ORDER BY subgraphs.run_ms DESC, run_id, seq
+ORDER BY subgraphs.run_ms DESC, run_id, seq, rank, process

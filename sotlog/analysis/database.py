@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import duckdb
+from duckdb.sqltypes import DuckDBPyType
 
 from sotlog.core import schema
 from sotlog.core.errors import SotlogError
@@ -45,16 +46,19 @@ class Database:
         self._in_use = threading.Lock()
         self._run_column = "run"
         self._created: set[str] = set()
-        # Single files, since SQL could write into an allowed folder.
-        parts = (part for run in runs for part in run.parts)
-        files = [part.path(table) for part in parts for table in part.summary["tables"]]
-        allowed = list({*map(str, files), *map(file_pattern, files)})
+        files, folders = self._readable(scratch)
         self._connection.execute(
             "SET enable_progress_bar = false; "  # It would be printed into the user's output.
-            f"CREATE SCHEMA stored; SET allowed_paths = {literal(allowed)}; "
-            f"SET allowed_directories = {literal([scratch / DERIVED_FOLDER])}; "
+            f"CREATE SCHEMA stored; SET allowed_paths = {literal(files)}; "
+            f"SET allowed_directories = {literal(folders)}; "
             "SET enable_external_access = false; SET lock_configuration = true"
         )
+
+    def _readable(self, scratch: Path) -> tuple[list[str], list[Path]]:
+        """The store's files are named singly, since SQL could write into an allowed folder."""
+        parts = (part for run in self.runs for part in run.parts)
+        files = [part.path(table) for part in parts for table in part.summary["tables"]]
+        return list({*map(str, files), *map(file_pattern, files)}), [scratch / DERIVED_FOLDER]
 
     def tell_runs_apart(self) -> None:
         """Where names do not, `run` also has the id. Call it before the first query."""
@@ -73,18 +77,29 @@ class Database:
     def close(self) -> None:
         self._connection.close()
 
-    def select(self, sql: str) -> duckdb.DuckDBPyRelation:
+    def describe(self, sql: str) -> list[tuple[str, DuckDBPyType]]:
+        """The names and types of the result, without running it."""
         with sql_errors():
             self._prepare(sql)
-            return self._connection.sql(sql)
+            relation = self._connection.sql(sql)
+            return list(zip(relation.columns, relation.types, strict=True))
+
+    def select(self, sql: str) -> duckdb.DuckDBPyRelation:
+        with sql_errors():
+            return self._connection.sql(self._executable(sql))
 
     def rows(self, sql: str) -> list[Row]:
         with self._in_use, sql_errors():
-            result = self._connection.execute(self._prepare(sql))
+            result = self._connection.execute(self._executable(sql))
             names = [column[0] for column in result.description]
             return [dict(zip(names, row, strict=True)) for row in result.fetchall()]
 
-    def _prepare(self, sql: str) -> duckdb.Statement:
+    def _executable(self, sql: str) -> str:
+        """The SQL with which this connection gives the query's rows."""
+        self._prepare(sql)
+        return sql
+
+    def _prepare(self, sql: str) -> None:
         if storable(sql) != sql:
             raise SotlogError("the query is not valid UTF-8.")
         statements = self._connection.extract_statements(sql)
@@ -97,28 +112,31 @@ class Database:
         for name in schema.table_names():
             if name in words or wants_all:
                 self._create_table(schema.table(name))
-        return statements[0]
 
     def _create_table(self, table: Table) -> None:
         if table.internal or table.name in self._created:
             return
+        source = self._view_sql(table)
+        for name in _STORED.findall(source) if table.name != "runs" else ():
+            if f"stored.{name}" not in self._created:
+                self._create_view(f"stored.{name}", self._stored_sql(schema.table(name)))
+        self._create_view(table.name, source)
+
+    def _view_sql(self, table: Table) -> str:
+        """A table as users see it, over the `stored` ones. Every engine runs this text."""
         if table.name == "runs":
             source = self._runs_sql(table)
         elif table.name == "events":
             source = _events_sql()
         else:
             source = table.view or f"FROM stored.{table.name}"
-        for name in _STORED.findall(source) if table.name != "runs" else ():
-            self._create_stored(schema.table(name))
         columns = ", ".join(
             self._run_column if column.name == "run" else identifier(column.name)
             for column in table.columns
         )
-        self._create_view(table.name, f"SELECT {columns} FROM ({source})")
+        return f"SELECT {columns} FROM ({source})"
 
-    def _create_stored(self, table: Table) -> None:
-        if f"stored.{table.name}" in self._created:
-            return
+    def _stored_sql(self, table: Table) -> str:
         # The empty row set supplies the columns that no file has.
         source = f"SELECT {typed(table.stored_columns, {})} WHERE false"
         if files := [file_pattern(path) for run in self.runs for path in run.files(table.name)]:
@@ -127,11 +145,11 @@ class Database:
             # A later release may have stored more, under names that a view has a use for.
             names = ", ".join(identifier(column.name) for column in table.stored_columns)
             source = f"SELECT {names} FROM ({source})"
-        self._create_view(f"stored.{table.name}", source)
+        return source
 
     def _create_view(self, name: str, source: str) -> None:
         # The query binds it anyway, and that is most of the time of a small query.
-        self._connection.execute(f"CREATE VIEW {name} WITH (DEFER_BINDING) AS {source}")
+        self._connection.execute(f"CREATE OR REPLACE VIEW {name} WITH (DEFER_BINDING) AS {source}")
         self._created.add(name)
 
     def _runs_sql(self, table: Table) -> str:

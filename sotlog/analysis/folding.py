@@ -15,8 +15,7 @@ def finished_sql(database: Database, sql: str, limit: int | None) -> str:
     In a distributed run, `ranks` says how many ranks gave a row and `first_rank` names one.
     A time holds its highest value.
     """
-    relation = database.select(sql)
-    types = dict(zip(relation.columns, map(str, relation.types), strict=True))
+    types = {name: str(kind) for name, kind in database.describe(sql)}
     source, select = f"(\n{sql}\n)", "*"
     if types.pop("rank", None) and types:
         if sum(len(run.ranks) for run in database.runs) <= 1:

@@ -20,6 +20,12 @@ StoreOption = Annotated[
     str | None, Help("The store. Default: SOTLOG_DIR, else the nearest .sotlog upwards.", "DIR")
 ]
 RunsOption = Annotated[list[str] | None, Help(f"{RUN_HELP} May be repeated.", "RUN")]
+EngineOption = Annotated[
+    str | None,
+    Help(
+        "duckdb (the default), spark, or the address of a Spark master or Connect server.", "NAME"
+    ),
+]
 FormatOption = Annotated[Format, Help("How to print the result.")]
 QueriesOption = Annotated[
     list[str] | None, Help("A folder of your own .sql files, as in SOTLOG_QUERIES.", "DIR")

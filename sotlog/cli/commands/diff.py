@@ -8,7 +8,15 @@ from sotlog.analysis.diff.sentences import heading
 from sotlog.cli import diff_text, findings_text, formats
 from sotlog.cli.findings_text import COLUMNS, fitted
 from sotlog.cli.formats import Format, markdown_text, without_empty_columns
-from sotlog.cli.options import RUN_HELP, FormatOption, Help, PathOption, RulesOption, StoreOption
+from sotlog.cli.options import (
+    RUN_HELP,
+    EngineOption,
+    FormatOption,
+    Help,
+    PathOption,
+    RulesOption,
+    StoreOption,
+)
 from sotlog.core.errors import SotlogError, notify_once, say
 from sotlog.core.text import printable
 from sotlog.store import HISTORY_RUNS, Store
@@ -32,6 +40,7 @@ def diff(
     ir: Annotated[bool, Help("Show how the IR of each changed subgraph differs.")] = False,
     ranks: Annotated[bool, Help("Compare the ranks of one run, by default the latest.")] = False,
     store: StoreOption = None,
+    engine: EngineOption = None,
     format: FormatOption = Format.TABLE,
 ) -> None:
     """Compare two runs, by default the last two, and name the causes of what differs.
@@ -41,11 +50,13 @@ def diff(
     if ranks:
         if b or fail_on or path:
             raise SotlogError("--ranks takes one run, and neither --fail-on nor --path.")
-        report = Store(store).diff_ranks(a or "latest", ir=ir)
+        report = Store(store, engine=engine).diff_ranks(a or "latest", ir=ir)
         _write_ranks(report, format)
         has_failed = exit_code and len(report["groups"]) > 1
     else:
-        report = Store(store).diff(a or "latest~1", b, fail_on=fail_on, path=path, ir=ir)
+        report = Store(store, engine=engine).diff(
+            a or "latest~1", b, fail_on=fail_on, path=path, ir=ir
+        )
         has_failed = any(row["tripped"] for row in report["gate"])
         has_failed |= exit_code and (bool(report["findings"]) or not report["complete"])
         _write_diff(report, format)
@@ -95,10 +106,11 @@ def history(
     *,
     last: Annotated[int, Help("How many of the latest runs to read.", "N")] = HISTORY_RUNS,
     store: StoreOption = None,
+    engine: EngineOption = None,
     format: FormatOption = Format.TABLE,
 ) -> None:
     """List the totals of each run, oldest first, and the run in which each finding appears."""
-    rows = Store(store).history(run, last)
+    rows = Store(store, engine=engine).history(run, last)
     if format is Format.TABLE:
         width = formats.terminal_width()
         formats.write_lines(fitted(_history_lines(rows, width, as_markdown=False), width))

@@ -3,8 +3,9 @@
 import sys
 from typing import Annotated
 
+from sotlog.analysis.engines import is_duckdb
 from sotlog.cli.findings_text import at_most
-from sotlog.cli.options import RUN_HELP, Help, QueriesOption, StoreOption
+from sotlog.cli.options import RUN_HELP, EngineOption, Help, QueriesOption, StoreOption
 from sotlog.core.errors import say
 from sotlog.core.text import counted, printable
 from sotlog.export.request import FileFormat
@@ -21,15 +22,17 @@ def export(
     format: Annotated[FileFormat | None, Help("Default: by the file's suffix.")] = None,
     queries: QueriesOption = None,
     store: StoreOption = None,
+    engine: EngineOption = None,
 ) -> None:
     """Write a run as a Perfetto trace (.json), or rows as Parquet or Arrow.
 
     Without a run, it reads the latest. A SELECT reads all.
     """
-    # pyarrow would load both for nothing, and it refuses the NumPy that MindSpore needs.
-    sys.modules["numpy"] = sys.modules["pandas"] = None  # type: ignore[assignment]
+    if is_duckdb(engine):
+        # pyarrow would load both for nothing, and it refuses the NumPy that MindSpore needs.
+        sys.modules["numpy"] = sys.modules["pandas"] = None  # type: ignore[assignment]
     path, selectors = "/dev/stdout" if output == "-" else output, [*(runs or ()), *(run or ())]
-    written = Store(store, queries or ()).export(
+    written = Store(store, queries or (), engine).export(
         path, selectors, table=table, query=query, format=format
     )
     for note in at_most(3, written.notes, "import"):

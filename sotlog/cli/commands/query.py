@@ -8,6 +8,7 @@ from sotlog.cli.findings_text import at_most
 from sotlog.cli.formats import Format, Rows, without_empty_columns, write_rows
 from sotlog.cli.options import (
     QUESTION_HELP,
+    EngineOption,
     FormatOption,
     Help,
     QueriesOption,
@@ -72,13 +73,16 @@ def query(
     show_sql: Annotated[bool, Help("Print the SQL instead of running it.")] = False,
     queries: QueriesOption = None,
     store: StoreOption = None,
+    engine: EngineOption = None,
     format: FormatOption = Format.TABLE,
 ) -> None:
     """Answer a phrase, such as "top subgraphs by opnum", or a SELECT.
 
     Without --run, a phrase reads the latest run and SQL reads all runs.
     """
-    with Store(store, queries or ()).answering(" ".join(text), run or ()) as answer:
+    # The SQL is the same for every engine.
+    opened = Store(store, queries or (), None if show_sql else engine)
+    with opened.answering(" ".join(text), run or ()) as answer:
         if show_sql:
             print(answer.sql)
         else:

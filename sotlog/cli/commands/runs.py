@@ -7,7 +7,15 @@ from typing import Annotated, Any
 from sotlog.analysis.wording import facts_of
 from sotlog.cli import diff_text, findings_text, formats
 from sotlog.cli.formats import Format, without_empty_columns
-from sotlog.cli.options import RUN_HELP, FormatOption, Help, PathOption, RulesOption, StoreOption
+from sotlog.cli.options import (
+    RUN_HELP,
+    EngineOption,
+    FormatOption,
+    Help,
+    PathOption,
+    RulesOption,
+    StoreOption,
+)
 from sotlog.cli.table import record_lines
 from sotlog.cli.tree_text import write_tree
 from sotlog.core.errors import SotlogError, say
@@ -40,15 +48,16 @@ def show(
     fail_on: RulesOption = None,
     path: PathOption = None,
     store: StoreOption = None,
+    engine: EngineOption = None,
     format: FormatOption = Format.TABLE,
 ) -> None:
     """Show what matters in one run, its costliest problems first."""
     if tree or rank is not None:
         if fail_on or path:
             raise SotlogError("the tree takes neither --fail-on nor --path.")
-        write_tree(Store(store).tree(run, rank), format)
+        write_tree(Store(store, engine=engine).tree(run, rank), format)
         return
-    overview = Store(store).show(run, fail_on=fail_on, path=path)
+    overview = Store(store, engine=engine).show(run, fail_on=fail_on, path=path)
     if format in (Format.TABLE, Format.MD):
         formats.write_lines(_overview_lines(overview, as_markdown=format is Format.MD))
     else:

@@ -5,11 +5,12 @@ import sys
 from collections.abc import Iterable
 
 from sotlog.analysis.catalog import load_catalog
+from sotlog.analysis.engines import is_duckdb
 from sotlog.cli.commands import query as query_commands
 from sotlog.cli.commands import runs as run_commands
 from sotlog.cli.formats import Format, write_rows
 from sotlog.cli.interrupts import interruptible
-from sotlog.cli.options import FormatOption, QueriesOption, RunsOption, StoreOption
+from sotlog.cli.options import EngineOption, FormatOption, QueriesOption, RunsOption, StoreOption
 from sotlog.cli.shell import dot_commands
 from sotlog.cli.shell.statements import Kind, Statement, read_script
 from sotlog.core.errors import SotlogError, say
@@ -28,6 +29,7 @@ class _Session:
     store: str | None
     folders: list[str]
     format: Format
+    engine: str | None = None
     runs: list[str] = dataclasses.field(default_factory=list)
     most_rows: int | None = None
     last_question: str | None = None
@@ -63,7 +65,7 @@ class _Session:
             self._answer(text)
 
     def _answer(self, text: str) -> None:
-        with Store(self.store, self.folders).answering(text, self.runs) as answer:
+        with Store(self.store, self.folders, self.engine).answering(text, self.runs) as answer:
             left_out = query_commands.write_answer(answer, self.format, self.most_rows)
         if left_out:
             say(f"Left out: {' and '.join(left_out)}. `.limit off` prints everything.")
@@ -146,14 +148,17 @@ def shell(
     run: RunsOption = None,
     queries: QueriesOption = None,
     store: StoreOption = None,
+    engine: EngineOption = None,
     format: FormatOption = Format.TABLE,
 ) -> None:
     """Ask phrases and SQL at a prompt, with completion and history.
 
     Piped input runs as a script, and the exit status is 2 if a statement failed.
     """
-    session = _Session(store, queries or [], format)
-    load_catalog(session.folders)  # A wrong folder would fail every phrase, so it fails now.
+    session = _Session(store, queries or [], format, engine)
+    # A wrong folder or engine would fail every phrase, so it fails now.
+    load_catalog(session.folders)
+    is_duckdb(engine)
     session.choose_runs(run or [])
     if sys.stdin.isatty():
         _converse(session)

@@ -1,0 +1,1 @@
+"""The Spark engine. DuckDB binds each query, and Spark reads the files."""
