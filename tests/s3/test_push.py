@@ -1,12 +1,14 @@
 import json
 import shutil
 import threading
+import zlib
 from concurrent.futures import ThreadPoolExecutor
 
 import duckdb
 import pytest
 
 import sotlog
+from sotlog.journal import reader
 from sotlog.storage.s3 import index, objects
 from sotlog.storage.summary import DERIVED_TABLES, describe_tables, read_summary, write_summary
 from tests.s3.buckets import add_segment, push, rows, small_run
@@ -134,6 +136,8 @@ def test_readers_see_a_rebuilt_and_grown_run_as_before_or_after(
             cut_off(monkeypatch, changes, lambda: push(project.store, prefix))
             seen.append(rows(prefix.url, both))
         assert slow_reader.select(both).fetchall() == before
+        ((url, crc32),) = selection.one("a").locations("ops")
+        assert zlib.crc32(objects.read(url)) == crc32
     assert seen == [before] * seen.index(after) + [after] * seen.count(after)
     assert seen[0] == before
     assert capsys.readouterr().err == ""
@@ -285,3 +289,21 @@ def test_a_run_that_is_deleted_during_its_update_does_not_come_back_in_part(
     with pytest.raises(sotlog.SotlogError, match="has vanished meanwhile"):
         push(project.store, prefix)
     assert rows(prefix.url, "FROM runs") == []
+
+
+def test_a_damaged_journal_is_converted_once_a_query_and_pushed_when_it_is_whole(
+    recorded, prefix, monkeypatch
+):
+    (journal,) = recorded.journals()
+    whole = journal.read_bytes()
+    journal.write_bytes(whole[:2000] + bytes(50) + whole[2050:])
+    assert push(recorded.store, prefix, "crashed") == [("damaged", None)]
+    conversions, snapshot = [], reader.snapshot
+    monkeypatch.setattr(
+        reader, "snapshot", lambda *given, **more: conversions.append(1) or snapshot(*given, **more)
+    )
+    rows(recorded.store, LOGS, "crashed")
+    assert len(conversions) == 1
+    journal.write_bytes(whole)
+    assert push(recorded.store, prefix, "crashed")[0][0] == "pushed"
+    assert list(journal.parent.iterdir()) == []

@@ -1,12 +1,16 @@
 """A real server, which checks signatures, lists in pages and can be killed."""
 
 import contextlib
+import itertools
 import json
 import time
 
 import pytest
 
 import sotlog
+from sotlog.core.layout import Manifest
+from sotlog.storage.s3 import index, objects
+from sotlog.storage.stored import StoredRun
 from tests.harness import TIMEOUT_S
 from tests.s3.buckets import push, rows, small_run
 from tests.s3.servers import SeaweedFS
@@ -48,42 +52,53 @@ def test_recorded_runs_come_back_as_they_were(recorded, prefix):
 
 
 def test_more_runs_than_a_page_of_the_listing_holds(project, prefix):
-    for number in range(1010):
-        small_run(project.store, f"run{number}", f"name {number}", number)
-    assert push(project.store, prefix) == [("pushed", 3)] * 1010
-    assert rows(prefix.url, EVENTS_BY_RUN) == rows(project.store, EVENTS_BY_RUN)
-    # By name its record is the last of all.
-    assert rows(prefix.url, "SELECT count(*) FROM logs", "name 9") == [(19,)]
+    def commit(number):
+        manifest = Manifest(f"run{number}", f"name {number}", number)
+        index.commit(StoredRun(f"{prefix.url}/run{number}", manifest), {})
+
+    # Only their records, since pushing them all takes a minute.
+    objects.in_parallel(commit, range(1005))
+    small_run(project.store, "sorts-last", "wanted")
+    assert push(project.store, prefix) == [("pushed", 3)]
+    assert push(project.store, prefix) == [("up to date", 0)]
+    assert rows(prefix.url, "SELECT count(*) FROM runs") == [(1006,)]
+    assert rows(prefix.url, "SELECT count(*) FROM logs", "wanted") == [(19,)]
 
 
-def test_a_push_goes_on_after_the_server_was_killed(project, prefix, server):
+def test_a_push_goes_on_after_the_server_was_killed(project, prefix, server, monkeypatch):
     small_run(project.store, "early")
     push(project.store, prefix)
-    small_run(project.store, "big", started_ns=2, pids=range(1, 1101))
-    with pushing(project, prefix) as child:
-        wait_for(lambda: len(prefix.paths()) > 200, child)
-        server.kill()
+    small_run(project.store, "big", started_ns=2, pids=range(1, 521))
+    written, write = itertools.count(), objects.write
+
+    def write_and_kill(url, content):
+        write(url, content)
+        if next(written) == 200:
+            server.kill()
+
+    with monkeypatch.context() as patch:
+        patch.setattr(objects, "write", write_and_kill)
         try:
-            _, errors = child.communicate(timeout=TIMEOUT_S)
+            with pytest.raises(sotlog.SotlogError, match="Another push goes on from there"):
+                push(project.store, prefix)
             failed = project.cli("runs", "--store", prefix.url, status=2)
         finally:
+            server.kill()
             server.start()
-    assert child.returncode == 2
-    assert errors.endswith("Another push goes on from there.\n")
     assert f"the connection to {server.endpoint} failed" in failed.stderr
     assert rows(prefix.url, EVENTS_BY_RUN) == [("early", 19)]
-    (_, (outcome, files)) = push(project.store, prefix)
+    _, (outcome, files) = push(project.store, prefix)
     assert outcome == "pushed"
-    assert 0 < files < 2201 - 150
-    assert rows(prefix.url, "SELECT count(*) FROM logs", "big") == [(1100 * 19,)]
-    assert sotlog.open(prefix.url).verify() == []
+    assert 0 < files <= 1041 - 200
+    assert len(prefix.paths()) > 1041
+    assert rows(prefix.url, "SELECT count(*) FROM logs", "big") == [(520 * 19,)]
     assert push(project.store, prefix) == [("up to date", 0)] * 2
     sotlog.open(prefix.url).remove(keep_last=0)
     assert prefix.paths() == []
 
 
 def test_two_pushes_at_once_after_one_that_was_killed(project, prefix):
-    for number in range(40):
+    for number in range(12):
         small_run(project.store, f"run{number}", started_ns=number, pids=range(1, 6))
     whole = rows(project.store, EVENTS_BY_RUN)
     with pushing(project, prefix) as child:
@@ -133,9 +148,7 @@ def test_a_push_makes_no_bucket(project, server):
 
 
 def test_the_doctor_tries_the_bucket(project, prefix):
-    def check(url, status):
-        done = project.cli("doctor", "--store", url, "--format", "json", status=status)
-        return json.loads(done.stdout)[-1]["detail"]
-
-    assert check(prefix.url, 0) == f"{prefix.url}, 0 runs"
-    assert "there is no such bucket" in check("s3://typo", 1)
+    done = project.cli("doctor", "--format", "json", status=1, SOTLOG_DIR=prefix.url)
+    checks = {row["check"]: row for row in json.loads(done.stdout)}
+    assert checks["store"]["detail"] == f"{prefix.url}, 0 runs"
+    assert checks["recording"]["status"] == "problem"

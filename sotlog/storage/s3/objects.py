@@ -21,7 +21,7 @@ REQUESTS_AT_ONCE = 16
 
 # One slash is what `pathlib` leaves of two.
 _URL = re.compile(r"(?i:s3)://?([\w.-]+(?:/[^?]*)?)", re.ASCII)
-_CONNECT_S, _SILENCE_S = 3, 15
+_CONNECT_S, _SILENCE_S = 3, 10
 _KEYS = "Check AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE."
 _ADVICE = {
     "NO_SUCH_BUCKET": "there is no such bucket.",

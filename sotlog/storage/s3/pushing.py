@@ -31,10 +31,10 @@ def _row(run: StoredRun | None, outcome: str, **details: object) -> Row:
 
 
 def _open(selection: Selection, stored: StoredRun) -> OpenRun:
-    # Asked first, since opening a running run converts its journals.
-    if is_being_written(stored):
-        raise Refusal("running", _RUNNING)
     try:
+        # Asked first, since opening a running run converts its journals.
+        if is_being_written(stored):
+            raise Refusal("running", _RUNNING)
         run = selection.open(stored)
     except OSError as error:
         raise Refusal("damaged", f"{stored.folder} cannot be read: {error}") from None

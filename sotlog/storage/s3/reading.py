@@ -32,10 +32,12 @@ class PushedPart(Part):
         super().__init__(folder, segment, run.scratch, run.note, summary)
         self._run, self.url = run, f"{run.stored.folder}/{layout.TABLES}/{segment}"
         self._fetched: set[str] = set()
+        # Where those were found that another version has replaced.
+        self._replaced: dict[str, str] = {}
         self._fetching = threading.Lock()
 
     def address(self, table: str) -> str:
-        return f"{self.url}/{table}.parquet"
+        return self._replaced.get(table) or f"{self.url}/{table}.parquet"
 
     def lacks_locally(self, table: str) -> bool:
         return table in self.summary["tables"] and table not in self._fetched
@@ -51,8 +53,9 @@ class PushedPart(Part):
                 return
             url, expected = self.address(table), self.summary["tables"][table]["crc32"]
             content = objects.read(url)
-            if content is None or zlib.crc32(content) != expected:
-                content = objects.read(version_of(url, expected)) or content
+            is_other = content is None or zlib.crc32(content) != expected
+            if is_other and (kept := objects.read(version := version_of(url, expected))):
+                content, self._replaced[table] = kept, version
             if content is None:
                 index.current_records(self._run.stored)  # A run that `rm` takes is not damaged.
             else:
@@ -63,6 +66,7 @@ class PushedPart(Part):
     def discard(self) -> None:
         shutil.rmtree(self.folder, ignore_errors=True)
         self._fetched.clear()
+        self._replaced.clear()
 
 
 class PushedRun(OpenRun):
