@@ -12,7 +12,7 @@ PRIVATE = sorted(
 )
 # One of each form that is made for any table.
 TABLE_PHRASES = [
-    *("spans", "first 3 logs", "top compiles by duration", "top logs by step", "count logs"),
+    *("spans", "3 logs", "top compiles by duration", "top logs by step", "count logs"),
     *(
         "count logs by level",
         "count graph breaks by rank",

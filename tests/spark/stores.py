@@ -51,6 +51,7 @@ def _emit_edge_cases():
     for index, number in enumerate(NUMBERS):
         sotlog.emit("span", name="abc"[index % 3], category="user", duration_ms=number)
     sotlog.emit("symbol", change="created", expression="s0", source="x")
+    sotlog.emit("function_state", name="f", state="compiled", calls=2)
     sotlog.emit("never_heard_of", x=1)
     sotlog.emit(
         "source", function="fine", file="model.py", line=1, text="def fine(): ...", hash="h"

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from sotlog.analysis.spark.binding import BindingDatabase
-from sotlog.analysis.spark.session import open_session, spark_errors
+from sotlog.analysis.spark.session import open_session, shipped, spark_errors
 from sotlog.analysis.spark.tables import Frame, StoredTables, column_types
 from sotlog.analysis.spark.translation.queries import Translation
 from sotlog.analysis.spark.translation.relations import clause, listed
@@ -70,13 +70,20 @@ class SparkDatabase(BindingDatabase):
         )
         names = set(re.findall(r"\{(\w+)\}", source))
         frames = self._tables.frames(sorted(names - translation.local.keys()))
+        # Those without rows are written out, since each DataFrame costs a view and a call.
+        places = {name: f"{{{name}}}" for name in names}
+        places |= {
+            name: _empty(column_types(schema.table(name)))
+            for name in frames
+            if frames[name] is None
+        }
         if "runs" in self._created:  # The check may have found damage.
             self._create_view("runs", self._view_sql(schema.table("runs")))
         for name in names & translation.local.keys():
-            rows = self._connection.sql(translation.local[name]).to_arrow_table()
-            frames[name] = self._tables.shipped(rows)
-        # Written out, since each DataFrame costs a view and a call.
-        places = {name: _empty(name) if frames[name] is None else f"{{{name}}}" for name in names}
+            if rows := self._connection.sql(translation.local[name]).to_arrow_table():
+                frames[name] = shipped(self._session, rows)
+            else:
+                places[name] = _empty(dict.fromkeys(rows.column_names, "VOID"))
         sql = (
             f"SELECT to_json(named_struct({listed(members)}), {_JSON_OPTIONS}) "
             f"FROM (SELECT * FROM {source.format(**places)}{clause('ORDER BY', order)})"
@@ -84,8 +91,6 @@ class SparkDatabase(BindingDatabase):
         return self._session.sql(sql, **{k: v for k, v in frames.items() if v is not None})
 
 
-def _empty(table: str) -> str:
-    columns = column_types(schema.table(table)).items()
-    return (
-        f"(SELECT {listed(f'CAST(NULL AS {of}) AS `{name}`' for name, of in columns)} WHERE false)"
-    )
+def _empty(columns: dict[str, str]) -> str:
+    nulls = (f"CAST(NULL AS {kind}) AS `{name}`" for name, kind in columns.items())
+    return f"(SELECT {listed(nulls)} WHERE false)"

@@ -9,6 +9,7 @@ import shutil
 import socket
 import tempfile
 import threading
+import warnings
 from collections.abc import Iterator
 from typing import Any
 
@@ -16,6 +17,7 @@ from py4j.protocol import Py4JError  # type: ignore[import-not-found, unused-ign
 from pyspark import SparkConf, SparkContext
 from pyspark.errors import PySparkException, PySparkRuntimeError
 from pyspark.java_gateway import launch_gateway
+from pyspark.logger import PySparkLogger
 from pyspark.sql import SparkSession
 
 from sotlog.core.errors import SotlogError
@@ -35,7 +37,10 @@ _DEFAULT_PORTS = {"sc": 15002, "spark": 7077}
 _CONNECT_TIMEOUT_S = 5
 _LOOPBACK = "127.0.0.1"
 _JAVA_CLASS = re.compile(r"\(?(?:[a-z]\w*\.)+[A-Z][\w$]*(?:: |\) )")
-_starting = threading.Lock()
+_changing_sessions = threading.Lock()
+
+# No row passes through pandas here.
+warnings.filterwarnings("ignore", "PySpark does not yet fully support pandas")
 
 
 def _gist(trace: str) -> str:
@@ -50,7 +55,9 @@ def _gist(trace: str) -> str:
 @contextlib.contextmanager
 def spark_errors() -> Iterator[None]:
     # pyspark logs a failed query, with its Java trace, before it raises.
-    loggers = [logging.getLogger(f"{kind}QueryContextLogger") for kind in ("SQL", "DataFrame")]
+    loggers = [
+        PySparkLogger.getLogger(f"{kind}QueryContextLogger") for kind in ("SQL", "DataFrame")
+    ]
     thread = threading.get_ident()
 
     def is_anothers(record: logging.LogRecord) -> bool:
@@ -157,7 +164,7 @@ def _on_cluster(master: str | None) -> Session:
 
 def open_session(engine: str, time_zone: str) -> Session:
     """It lasts as long as the process, since starting one takes seconds."""
-    with _starting, spark_errors():
+    with _changing_sessions, spark_errors():
         if engine.startswith("sc://"):
             session = _connected(engine)
         else:
@@ -165,3 +172,17 @@ def open_session(engine: str, time_zone: str) -> Session:
         for name, value in (_SETTINGS | {"spark.sql.session.timeZone": time_zone}).items():
             session.conf.set(name, value)
     return session
+
+
+def shipped(session: Session, rows: Any) -> Any:
+    """An Arrow table as a DataFrame. pyspark would leave our session as the user's active one."""
+    with _changing_sessions:
+        before = SparkSession._activeSession
+        try:
+            return session.createDataFrame(rows)
+        finally:
+            if before and SparkSession._activeSession is not before:
+                SparkSession._activeSession = before
+                SparkSession._get_j_spark_session_class(before._jvm).setActiveSession(
+                    before._jsparkSession
+                )

@@ -11,7 +11,7 @@ import duckdb
 import pyarrow
 import pyarrow.parquet
 
-from sotlog.analysis.spark.session import Session
+from sotlog.analysis.spark.session import Session, shipped
 from sotlog.analysis.spark.translation.values import spark_type
 from sotlog.core import schema
 from sotlog.core.errors import SotlogError
@@ -76,7 +76,7 @@ class StoredTables:
 
     def _frame(self, table: schema.Table) -> Frame | None:
         located = [(run, path) for run in self._runs for path, _ in run.locations(table.name)]
-        shipped = [path for run, path in located if _is_here_only(run, path)]
+        here = [path for run, path in located if _is_here_only(run, path)]
         shared = [path for run, path in located if not _is_here_only(run, path)]
         columns, frames = column_types(table), []
         if shared:
@@ -85,16 +85,13 @@ class StoredTables:
             frames.append(
                 self._session.read.schema(ddl).parquet(*(_pattern(_url(it)) for it in shared))
             )
-        if shipped:
+        if here:
             rows = [
                 pyarrow.parquet.ParquetFile(path, arrow_extensions_enabled=False).read()
-                for path in shipped
+                for path in here
             ]
-            frames.append(self.shipped(pyarrow.concat_tables(rows).select(list(columns))))
+            frames.append(shipped(self._session, pyarrow.concat_tables(rows).select(list(columns))))
         return frames[0].union(frames[1]) if len(frames) > 1 else next(iter(frames), None)
-
-    def shipped(self, rows: pyarrow.Table) -> Frame:
-        return self._session.createDataFrame(rows)
 
 
 def column_types(table: schema.Table) -> dict[str, str]:

@@ -209,6 +209,8 @@ class Expressions(abc.ABC):
         if not self.binder.is_scalar(name):
             return self._aggregate(node, None)
         match name, arguments:
+            case "columns", _:
+                raise refusal(node)
             case "unnest", [items]:
                 return self._unnested(self.value(items), node)
             case "generate_subscripts", [items, exp.Literal(this="1")]:
