@@ -7,6 +7,8 @@ from sotlog.core.schema import shipped_folder
 from sotlog.storage.engine import literal
 
 _FOLDER = shipped_folder("queries")
+# Too large for Spark to plan, so traces and reports are made on DuckDB.
+TIMELINES = ["_report/timeline", "_timeline/marks", "_timeline/trace"]
 PRIVATE = sorted(
     path.relative_to(_FOLDER).with_suffix("").as_posix() for path in _FOLDER.glob("_*/*.sql")
 )

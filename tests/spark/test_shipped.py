@@ -7,7 +7,7 @@ from sotlog.analysis import phrases
 from sotlog.analysis.catalog import load_catalog
 from sotlog.core import schema
 from tests.spark.comparing import alike
-from tests.spark.shipped import PRIVATE, TABLE_PHRASES, private_sql
+from tests.spark.shipped import PRIVATE, TABLE_PHRASES, TIMELINES, private_sql
 
 pytestmark = pytest.mark.spark
 each_query = pytest.mark.parametrize("query", load_catalog(), ids=lambda query: query.name)
@@ -36,7 +36,7 @@ def test_phrase_for_any_table(engines, phrase):
     engines().compare_phrase(question.sql, question.limit)
 
 
-@pytest.mark.parametrize("name", PRIVATE)
+@pytest.mark.parametrize("name", [name for name in PRIVATE if name not in TIMELINES])
 def test_private_query(engines, name):
     both = engines()
     both.compare(private_sql(name, both.duckdb))
@@ -45,7 +45,7 @@ def test_private_query(engines, name):
 @pytest.mark.parametrize(
     "ask",
     [
-        pytest.param(lambda store: store.diff("small", "sealed", ir=True)["findings"], id="diff"),
+        pytest.param(lambda store: store.diff("small", "sealed", ir=True), id="diff"),
         pytest.param(lambda store: store.diff_ranks("ranks")["groups"][1:], id="diff_ranks"),
         pytest.param(lambda store: store.show("ranks"), id="show"),
         pytest.param(lambda store: store.history(["crashed", "small"]), id="history"),

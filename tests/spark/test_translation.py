@@ -7,6 +7,7 @@ from sotlog.analysis.catalog import load_catalog
 from sotlog.analysis.database import sql_errors
 from sotlog.analysis.folding import finished_sql
 from sotlog.analysis.spark.binding import BindingDatabase
+from tests.spark.shipped import private_sql
 
 
 @pytest.fixture(scope="module")
@@ -80,6 +81,11 @@ def test_sql_reaches_neither_files_nor_sparks_own_functions(binding, fleet, sql)
 def test_what_needs_no_stored_row_is_answered_here(binding, sql):
     assert binding.translate(sql) is None
     assert binding.rows(sql)
+
+
+def test_a_query_that_spark_would_plan_for_minutes_is_refused(binding):
+    with pytest.raises(sotlog.SotlogError, match=r"reads a table \d+ times"):
+        binding.translate(private_sql("_timeline/trace", binding))
 
 
 def test_an_unknown_engine_is_named(fleet):

@@ -6,9 +6,13 @@ from pathlib import Path
 from sotlog.analysis.database import Database
 from sotlog.analysis.spark.translation.parsing import Untranslatable, parse
 from sotlog.analysis.spark.translation.queries import Translation, Translator, is_local
+from sotlog.core.errors import SotlogError
 from sotlog.core.schema import Table
 from sotlog.storage.engine import literal, typed
 from sotlog.storage.runs import OpenRun
+
+# `events` alone takes about 25.
+_MOST_SCANS = 100
 
 
 class BindingDatabase(Database):
@@ -37,4 +41,9 @@ class BindingDatabase(Database):
         translation = Translator(self._connection, self._view_sql, run_ids).translate(node)
         if len(translation.relation.fields) != len(columns):
             raise Untranslatable("the select list")
+        if (scans := translation.relation.source.count("{")) > _MOST_SCANS:
+            raise SotlogError(
+                f"this query reads a table {scans} times, and Spark would plan it for minutes. "
+                "Use --engine duckdb."
+            )
         return translation

@@ -129,7 +129,10 @@ class Select(Expressions):
             rows = _first_of_each(rows, unique)
         elif distinct:
             rows = _distinct(rows, order)
-        return self._limited(rows.projected(), node)
+        # Spark's time to plan grows quickly with the depth of a query.
+        values = [it.value.sql for it in rows.fields] + [key.value.sql for key in rows.order]
+        is_plain = self._outer is None and all(map(str.isidentifier, values))
+        return self._limited(rows if is_plain else rows.projected(), node)
 
     def _own_calls(self, node: Node) -> Iterator[Node]:
         found = node.walk(
