@@ -122,7 +122,7 @@ def test_a_local_master_stays_on_loopback_and_leaves_nothing(fleet, tmp_path):
 def test_spark_connect(fleet, tmp_path):
     with servers.connect_server(tmp_path) as address:
         engine = "--engine", address
-        diff = "diff", "crashed", "sealed", "--format", "json"
+        diff = "diff", "small", "crashed", "--format", "json"
         expected, found = fleet.cli(*diff), fleet.cli(*diff, *engine)
         assert json.loads(expected.stdout)["findings"]
         assert json.loads(found.stdout) == alike(json.loads(expected.stdout))

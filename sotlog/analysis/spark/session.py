@@ -170,7 +170,8 @@ def open_session(engine: str, time_zone: str) -> Session:
         else:
             session = _on_cluster(None if engine == "spark" else engine)
         for name, value in (_SETTINGS | {"spark.sql.session.timeZone": time_zone}).items():
-            session.conf.set(name, value)
+            if session.conf.get(name) != value:  # Setting a deprecated one prints a warning.
+                session.conf.set(name, value)
     return session
 
 

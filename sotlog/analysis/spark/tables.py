@@ -19,6 +19,10 @@ from sotlog.storage.runs import OpenRun
 
 Frame = Any
 
+# Where a row is. Only that gives the order of a derived table.
+_PLACE = {"_segment": "STRING", "_row": "BIGINT"}
+_PLACE_SQL = ("split_part(_metadata.file_path, '/', -2) AS _segment", "_metadata.row_index AS _row")
+
 
 def _url(location: str) -> str:
     """With a scheme, or a cluster would look for a path in its default file system."""
@@ -75,24 +79,30 @@ class StoredTables:
                     raise SotlogError(f"Spark's executors see other bytes in {location}.")
 
     def _frame(self, table: schema.Table) -> Frame | None:
-        located = [(run, path) for run in self._runs for path, _ in run.locations(table.name)]
-        here = [path for run, path in located if _is_here_only(run, path)]
-        shared = [path for run, path in located if not _is_here_only(run, path)]
-        columns, frames = column_types(table), []
+        columns, shared, here = column_types(table), [], []
+        for run in self._runs:
+            for part in run.parts:
+                if (location := part.location(table.name)) is None:
+                    continue
+                if _is_here_only(run, location[0]):
+                    here.append(_read_here(location[0], part.segment).select(list(columns)))
+                else:
+                    shared.append(_pattern(_url(location[0])))
+        frames = [shipped(self._session, pyarrow.concat_tables(here))] if here else []
         if shared:
             # A column that an older file lacks reads as NULL.
-            ddl = ", ".join(f"`{name}` {kind}" for name, kind in columns.items())
-            frames.append(
-                self._session.read.schema(ddl).parquet(*(_pattern(_url(it)) for it in shared))
-            )
-        if here:
-            rows = [
-                pyarrow.parquet.ParquetFile(path, arrow_extensions_enabled=False).read()
-                for path in here
-            ]
-            frames.append(shipped(self._session, pyarrow.concat_tables(rows).select(list(columns))))
+            ddl = ", ".join(f"`{name}` {columns[name]}" for name in columns if name not in _PLACE)
+            frame = self._session.read.schema(ddl).parquet(*shared)
+            frames.append(frame if table.kind else frame.selectExpr("*", *_PLACE_SQL))
         return frames[0].union(frames[1]) if len(frames) > 1 else next(iter(frames), None)
 
 
+def _read_here(path: str, segment: str) -> pyarrow.Table:
+    rows = pyarrow.parquet.ParquetFile(path, arrow_extensions_enabled=False).read()
+    rows = rows.append_column("_segment", pyarrow.repeat(segment, len(rows)))
+    return rows.append_column("_row", pyarrow.arange(0, len(rows)))
+
+
 def column_types(table: schema.Table) -> dict[str, str]:
-    return {it.name: spark_type(duckdb.sqltype(it.sql_type)) for it in table.stored_columns}
+    own = {it.name: spark_type(duckdb.sqltype(it.sql_type)) for it in table.stored_columns}
+    return own if table.kind else own | _PLACE

@@ -7,7 +7,8 @@ FROM (SELECT name, duration_ms AS x, seq - 25 AS n FROM spans)
 ORDER BY n;
 
 -- Rounding
-SELECT round(x), round(x, 2), round(x, -1), round(x, 300), round(n, -1), round(n * 0.25, 1),
+SELECT try_cast(x AS DECIMAL(12, 2)),
+    round(x), round(x, 2), round(x, -1), round(x, 300), round(n, -1), round(n * 0.25, 1),
     floor(x), ceil(x), ceiling(n / 2), trunc(x), try_cast(x AS BIGINT), (n * 0.5)::INT, x::BOOLEAN,
     (n > 0)::INT, try_cast(x AS DECIMAL(12, 1))
 FROM (SELECT name, duration_ms AS x, seq - 25 AS n FROM spans)
@@ -89,7 +90,8 @@ FROM (SELECT message AS s, step AS n, string_split(message, ',') AS l, fields, t
 ORDER BY n;
 
 -- JSON
-SELECT fields, fields ->> 'loss', fields ->> '$.tag', fields -> 'tag', fields.deep, fields.deep.z,
+SELECT try_cast(fields.loss AS INT), fields.deep.a > 0,
+    fields, fields ->> 'loss', fields ->> '$.tag', fields -> 'tag', fields.deep, fields.deep.z,
     fields ->> '$.deep.z[1]', fields -> '$.deep.z[1]', fields.deep.z ->> 0, fields ->> '$."a.b"',
     fields ->> 'a.b', fields['n'], fields.loss::DOUBLE, (fields ->> 'loss')::DOUBLE, fields.n::INT,
     fields.ok::BOOLEAN, fields.ok::INT, fields.n = 3, (fields ->> 'n') = 3, fields.tag = '"a"',

@@ -71,7 +71,12 @@ def cast(binder: Binder, value: Value, kind: Type, word: str = "CAST") -> Value:
         return Value(text_of(value), VARCHAR)
     if source == "text" and target in NUMBERS:
         sql = _number_text(sql)
-        sql = f"round({word}({sql} AS DECIMAL(38, 10)))" if target == "int" else sql
+        if target == "int":  # A half goes up in text, and to the even number in JSON.
+            rounding = "bround" if value.family == "json" else "round"
+            sql = f"{rounding}({word}({sql} AS DECIMAL(38, 10)))"
+    elif source == "double" and target == "decimal":
+        scale = f"1e{dict(kind.children)['scale']}D"
+        sql = f"round({sql} * {scale}, 0) / {scale}"
     elif source in NUMBERS and target == "int":
         sql = {"int": sql, "decimal": f"round({sql})"}.get(source, f"rint({sql})")
     elif source == target == "list":

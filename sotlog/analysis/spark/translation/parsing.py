@@ -1,7 +1,7 @@
 """Parses SQL as DuckDB restates it: fully bracketed, and with most syntax turned into calls."""
 
 import json
-from typing import Any
+from typing import Any, ClassVar
 
 import sqlglot
 from sqlglot import exp
@@ -23,8 +23,8 @@ class _Restated(DuckDB):
     """Leaves each call and JSON path as it is written, so that one rule decides its meaning."""
 
     class Parser(DuckDBParser):
-        FUNCTIONS: Any = {}  # noqa: RUF012
-        FUNCTION_PARSERS: Any = {  # noqa: RUF012
+        FUNCTIONS: ClassVar[Any] = {}
+        FUNCTION_PARSERS: ClassVar[Any] = {
             name: DuckDBParser.FUNCTION_PARSERS[name] for name in ("CAST", "TRY_CAST")
         }
 

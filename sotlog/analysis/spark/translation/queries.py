@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 import duckdb
-from duckdb.sqltypes import BIGINT, INTEGER
+from duckdb.sqltypes import BIGINT, INTEGER, VARCHAR
 from sqlglot import exp
 
 from sotlog.analysis.spark.translation.casts import cast
@@ -123,7 +123,9 @@ class Translator:
             for it in table.stored_columns
         }
         # The order of the files, and of the rows in each.
-        order = [Key(columns[name]) for name in ("process", "seq") if name in columns]
+        order = [Key(Value("_segment", VARCHAR)), Key(Value("_row", BIGINT))]
+        if table.kind:  # Unlike a row's number in its file, `seq` goes on through the segments.
+            order = [Key(columns["process"]), Key(columns["seq"])]
         if len(self._run_ids) > 1:
             ids = self._binder.constant(f"list_value({listed(map(literal, self._run_ids))})")
             order.insert(0, Key(Value(f"array_position({ids}, `run_id`)", BIGINT)))
