@@ -33,4 +33,4 @@ def private_sql(name, database):
         wanted = database.rows("SELECT process, name AS subgraph, compile_id FROM subgraphs")
         sql = sql.replace("$wanted", literal(json.dumps(wanted)))
     limits = literal(json.dumps([{"name": "head", "most": 1}]))
-    return sql.replace("$limits", limits).replace("$marks", marks).replace("$most", "1000")
+    return sql.replace("$limits", limits)

@@ -1,5 +1,6 @@
 """Finds or starts Spark, and gives sotlog a session of its own there."""
 
+import atexit
 import contextlib
 import functools
 import logging
@@ -98,6 +99,13 @@ def _connected(address: str) -> Session:
     _check_listening(address)
     session = ConnectSession(connection=address)  # Unlike the builder, this changes no default.
     session.client.set_retry_policies([DefaultPolicy(max_retries=4)])
+    return _closed_at_exit(session)
+
+
+def _closed_at_exit(session: Session) -> Session:
+    """Left to `__del__`, a Connect client waits forever for a thread that Python has stopped."""
+    if not isinstance(session, SparkSession):
+        atexit.register(session.client.close)
     return session
 
 
@@ -142,7 +150,7 @@ def _started(master: str | None) -> Session:
 @functools.lru_cache(maxsize=1)
 def _beside(session: Session) -> Session:
     """It shares the cluster and the keys to file systems, but no other setting and no view."""
-    own = session.newSession()
+    own = _closed_at_exit(session.newSession())
     for name, value in session.conf.getAll.items():
         if name.startswith("fs."):
             own.conf.set(name, value)
