@@ -7,20 +7,35 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import commands, diff_scale, footprint, imports, logging_calls, overhead, report
+from benchmarks import (
+    commands,
+    footprint,
+    growth,
+    imports,
+    logging_calls,
+    overhead,
+    queries,
+    report,
+)
 from benchmarks.measure import Row
 from sotlog.cli.formats import text_table
 
 GROUPS = {
     "logging": logging_calls.rows,
+    "bridges": logging_calls.bridge_rows,
     "paddle": functools.partial(overhead.rows, [overhead.PADDLE]),
     "torch": functools.partial(overhead.rows, [overhead.TORCH]),
     "mindspore": functools.partial(overhead.rows, overhead.MINDSPORE),
+    "extras": overhead.extra_rows,
     "startup": footprint.startup_rows,
     "memory": footprint.memory_rows,
     "size": footprint.size_rows,
     "cli": commands.rows,
-    "diff": diff_scale.rows,
+    "queries": queries.rows,
+    "events": growth.event_rows,
+    "subgraphs": growth.subgraph_rows,
+    "ranks": growth.rank_rows,
+    "runs": growth.run_rows,
     "report": report.rows,
     "import": imports.rows,
 }

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from benchmarks.measure import SOTLOG, Row, in_turns, run, seconds
+from benchmarks.measure import SOTLOG, Row, in_turns, python_of, run, seconds
 
 _EXAMPLES = Path(__file__).parent.parent / "examples"
 _PEER = "duckdb.connect()"
@@ -18,7 +18,7 @@ def rows(folder: Path) -> Iterator[Row]:
     compileall.compile_dir(_EXAMPLES.parent / "sotlog", quiet=1)
     for name in ("baseline", "regressed"):
         script = str(_EXAMPLES / name / "train.py")
-        run([sys.executable, script], folder, SOTLOG="1", SOTLOG_RUN=name)
+        run([python_of("paddle"), script], folder, SOTLOG="1", SOTLOG_RUN=name)
     commands = {
         _PEER: [sys.executable, "-c", "import duckdb; duckdb.connect()"],
         "sotlog query": [SOTLOG, "query", "top subgraphs by opnum"],

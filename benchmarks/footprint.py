@@ -9,7 +9,7 @@ from pathlib import Path
 
 import duckdb
 
-from benchmarks.measure import WORKLOADS, Row, run, seconds, size_of, workload
+from benchmarks.measure import WORKLOADS, Row, python_of, run, seconds, size_of, workload
 from benchmarks.stores import orphaned_run, seal
 
 _MEMORY_EVENTS = 50_000_000
@@ -67,7 +67,7 @@ def size_rows(folder: Path) -> Iterator[Row]:
               FROM '{logs}/tables/*/logs.parquet') TO '{folder}/logs.json'""")
     as_json = (folder / "logs.json").stat().st_size
     yield _smaller("size, 500,000 log calls", size_of(logs), "JSON lines", as_json)
-    command = [sys.executable, str(WORKLOADS / "paddle_training.py"), str(_TRAINING_STEPS)]
+    command = [python_of("paddle"), str(WORKLOADS / "paddle_training.py"), str(_TRAINING_STEPS)]
     printed = run(command, folder, SOTLOG="1", SOTLOG_DIR="paddle", SOT_LOG_LEVEL="2")
     run([sys.executable, "-m", "sotlog", "runs", "--store", "paddle"], folder)
     stored = size_of(folder / "paddle")

@@ -1,21 +1,15 @@
 """`sotlog import` of large logs, against tlparse."""
 
 import compileall
-import contextlib
 import os
-import re
 import shutil
-import statistics
-import subprocess
 import sys
-import time
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
 
 import sotlog
 from benchmarks import logs
-from benchmarks.measure import SOTLOG, Row, environment
+from benchmarks.measure import SOTLOG, Cost, Row, cost, median_cost
 
 _TLPARSE, _PEER = str(Path(sys.executable).with_name("tlparse")), "tlparse 0.4.3"
 _SIZE, _HUGE = 200 * 10**6, 2 * 10**9
@@ -24,35 +18,11 @@ _FLAT = 1.25
 _TOKENS = "graph_break,guard,recompiles"
 
 
-class Cost(NamedTuple):
-    seconds: float
-    cpu_seconds: float
-    # The peaks of all its processes, added up.
-    megabytes: float
-
-
-def _note_peaks(pid: int, peaks: dict[int, int]) -> None:
-    with contextlib.suppress(OSError, TypeError):  # It has just ended.
-        peaks[pid] = int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[1])
-        for child in Path(f"/proc/{pid}/task/{pid}/children").read_text().split():
-            _note_peaks(int(child), peaks)
-
-
 def _cost(command: list[str], output: Path) -> Cost:
-    peaks: dict[int, int] = {}
     os.sync()  # Or it would wait for the files of the one before.
-    started = time.perf_counter()
-    with subprocess.Popen(
-        command, env=environment(), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
-    ) as child:
-        while not (ended := os.wait4(child.pid, os.WNOHANG))[0]:
-            _note_peaks(child.pid, peaks)
-            time.sleep(0.01)
-        seconds, child.returncode = time.perf_counter() - started, ended[1]
-    if child.returncode:
-        raise RuntimeError(f"{command} failed")
+    measured = cost(command)
     shutil.rmtree(output)
-    return Cost(seconds, ended[2].ru_utime + ended[2].ru_stime, sum(peaks.values()) / 1024)
+    return measured
 
 
 def _ours(log: Path) -> Cost:
@@ -63,10 +33,6 @@ def _ours(log: Path) -> Cost:
 def _theirs(log: Path) -> Cost:
     report = log.with_name("report")
     return _cost([_TLPARSE, str(log), "-o", str(report), "--no-browser"], report)
-
-
-def _median(costs: list[Cost]) -> Cost:
-    return Cost._make(map(statistics.median, zip(*costs, strict=True)))
 
 
 def _against_tlparse(what: str, ours: Cost, theirs: Cost) -> Iterator[Row]:
@@ -106,7 +72,7 @@ def rows(folder: Path) -> Iterator[Row]:
     for what, (trace, vary) in traces.items():
         logs.write_copies(log, trace, _SIZE, vary)
         turns = [(_ours(log), _theirs(log)) for _ in range(_ROUNDS)]
-        costs[what], theirs = (_median(list(side)) for side in zip(*turns, strict=True))
+        costs[what], theirs = (median_cost(list(side)) for side in zip(*turns, strict=True))
         yield from _against_tlparse(f"import, {what}", costs[what], theirs)
     what = "torch trace, no graph twice"
     yield _growth(
@@ -125,7 +91,7 @@ def rows(folder: Path) -> Iterator[Row]:
     }
     for what, text in texts.items():
         size = logs.write_copies(log, text, _SIZE, logs.as_it_is).stat().st_size
-        costs[what] = _median([_ours(log) for _ in range(_ROUNDS)])
+        costs[what] = median_cost([_ours(log) for _ in range(_ROUNDS)])
         speed = size / costs[what].seconds / 1e6
         speeds = f"{speed:.0f} MB/s", f"a torch trace {peer:.0f} MB/s"
         yield Row(

@@ -1,12 +1,14 @@
 """Running and timing child processes, and the rows that benchmarks report."""
 
+import contextlib
 import json
 import os
+import re
 import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
@@ -25,8 +27,20 @@ class Row(NamedTuple):
     met: bool | None = None
 
 
+class Cost(NamedTuple):
+    seconds: float
+    cpu_seconds: float
+    # The peaks of all its processes, added up.
+    megabytes: float
+
+
 def environment(**variables: str) -> dict[str, str]:
     return {k: v for k, v in os.environ.items() if not k.startswith("SOT")} | variables
+
+
+def python_of(framework: str) -> str:
+    """The Makefile gives each framework an environment beside this one."""
+    return f"{sys.prefix}-{framework}/bin/python"
 
 
 def run(command: list[str], folder: Path, **variables: str) -> str:
@@ -38,9 +52,9 @@ def run(command: list[str], folder: Path, **variables: str) -> str:
     return done.stdout
 
 
-def workload(name: str, *arguments: object, folder: Path, **variables: str) -> Any:
+def workload(name: str, *arguments: object, folder: Path, python: str = sys.executable, **variables: str) -> Any:
     """Run a script of `workloads/`, whose last line of output is its result as JSON."""
-    command = [sys.executable, str(WORKLOADS / f"{name}.py"), *map(str, arguments)]
+    command = [python, str(WORKLOADS / f"{name}.py"), *map(str, arguments)]
     return json.loads(run(command, folder, **variables).splitlines()[-1])
 
 
@@ -48,6 +62,32 @@ def seconds(action: Callable[[], object]) -> float:
     started = time.perf_counter()
     action()
     return time.perf_counter() - started
+
+
+def _note_peaks(pid: int, peaks: dict[int, int]) -> None:
+    with contextlib.suppress(OSError, TypeError):  # It has just ended.
+        peaks[pid] = int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[1])
+        for child in Path(f"/proc/{pid}/task/{pid}/children").read_text().split():
+            _note_peaks(int(child), peaks)
+
+
+def cost(command: list[str]) -> Cost:
+    peaks: dict[int, int] = {}
+    started = time.perf_counter()
+    with subprocess.Popen(
+        command, env=environment(), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+    ) as child:
+        while not (ended := os.wait4(child.pid, os.WNOHANG))[0]:
+            _note_peaks(child.pid, peaks)
+            time.sleep(0.01)
+        seconds, child.returncode = time.perf_counter() - started, ended[1]
+    if child.returncode:
+        raise RuntimeError(f"{command} failed")
+    return Cost(seconds, ended[2].ru_utime + ended[2].ru_stime, sum(peaks.values()) / 1024)
+
+
+def median_cost(costs: Iterable[Cost]) -> Cost:
+    return Cost._make(map(statistics.median, zip(*costs, strict=True)))
 
 
 def in_turns(measurements: Mapping[Name, Callable[[], float]], rounds: int) -> dict[Name, float]:

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from benchmarks.measure import WORKLOADS, Row, environment
+from benchmarks.measure import WORKLOADS, Row, environment, python_of
 
 
 class Setup(NamedTuple):
@@ -23,9 +23,7 @@ class Setup(NamedTuple):
 
     @property
     def python(self) -> str:
-        """The Makefile gives the other frameworks environments beside this one."""
-        is_here = self.framework == "paddle"
-        return sys.executable if is_here else f"{sys.prefix}-{self.framework}/bin/python"
+        return python_of(self.framework)
 
 
 PADDLE = Setup(
@@ -51,6 +49,10 @@ MINDSPORE = [
         {"MS_DEV_SAVE_GRAPHS=1": {"MS_DEV_SAVE_GRAPHS": "1", "MS_DEV_SAVE_GRAPHS_PATH": "graphs"}},
     )
     for mode in ("bytecode", "ast")
+]
+_EXTRAS = [
+    (PADDLE, ["ir[passes]", "ir[shapes]", "spans[2]", "native[3]", "backward", "backward[grads]"]),
+    (MINDSPORE[1], ["ir[passes]", "native"]),
 ]
 # Two processes of one mode differ by a percent or two, so each mode gets several.
 _PROCESSES = 6
@@ -125,17 +127,37 @@ def _rows(setup: Setup, turns: list[dict[str, float]], *, compiling: bool) -> It
         yield Row("  the same", shown, f"{peer} {theirs:,.2f} ms", result, *target)
 
 
+def _measure(
+    setup: Setup, modes: dict[str, dict[str, str]], processes: int, folder: Path
+) -> tuple[list[dict[str, float]], list[dict[str, float]]]:
+    """The turns of steps, and those of compiles."""
+    steps, compiles = [], []
+    for _ in range(processes):
+        with contextlib.ExitStack() as stack:
+            trainers = {
+                mode: _Trainer(folder, setup, given, stack)
+                for mode, given in {"off": {}, **modes}.items()
+            }
+            _turns(trainers, 1, _WARM_UP_STEPS, compiling=False)
+            steps += _turns(trainers, _STEP_TURNS, _STEPS_PER_TURN, compiling=False)
+            compiles += _turns(trainers, _COMPILE_TURNS, 1, compiling=True)
+    return steps, compiles
+
+
 def rows(setups: list[Setup], folder: Path) -> Iterator[Row]:
     for setup in setups:
-        modes = {"off": {}, "sotlog": {"SOTLOG": "1"}, **setup.peers}
-        steps, compiles = [], []
-        for _ in range(_PROCESSES):
-            with contextlib.ExitStack() as stack:
-                trainers = {
-                    mode: _Trainer(folder, setup, given, stack) for mode, given in modes.items()
-                }
-                _turns(trainers, 1, _WARM_UP_STEPS, compiling=False)
-                steps += _turns(trainers, _STEP_TURNS, _STEPS_PER_TURN, compiling=False)
-                compiles += _turns(trainers, _COMPILE_TURNS, 1, compiling=True)
+        modes = {"sotlog": {"SOTLOG": "1"}, **setup.peers}
+        steps, compiles = _measure(setup, modes, _PROCESSES, folder)
         yield from _rows(setup, steps, compiling=False)
         yield from _rows(setup, compiles, compiling=True)
+
+
+def extra_rows(folder: Path) -> Iterator[Row]:
+    for setup, extras in _EXTRAS:
+        modes = {extra: {"SOTLOG": "1", "SOTLOG_COLLECT": extra} for extra in extras}
+        measured = _measure(setup, modes, 1, folder)
+        for extra in extras:
+            for what, turns in zip(("a step", "a step that compiles"), measured, strict=True):
+                (off, _), (ours, added) = _summary(turns, "off"), _summary(turns, extra)
+                times = f"{ours:,.2f} ms", f"off {off:,.2f} ms"
+                yield Row(f"{setup.name}, {extra}, {what}", *times, f"{added:+.0f}%")

@@ -1,16 +1,16 @@
 """How long a page takes to write and to open."""
 
 import functools
-import sys
 import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from benchmarks.measure import SOTLOG, WORKLOADS, Row, in_turns, run, seconds
+from benchmarks.measure import SOTLOG, Row, in_turns, run, seconds
+from benchmarks.stores import generated_run
 from tests.report.browser import chromium, opened
 
-_SIZES = {"small": (5, 100), "large": (5_000, 1_000_000)}
+_SIZES = {"small": (5, 25), "large": (5_000, 250_000)}
 _VIEWS = {
     "run": ("", "#source", "#tree", "#timeline", "#subgraphs", "#subgraph/g0", "#log"),
     "diff": ("", "#edits", "#ir", "#ops"),
@@ -26,17 +26,14 @@ def _opening(browser: Any, path: Path, address: str) -> float:
 
 
 def rows(folder: Path) -> Iterator[Row]:
-    for size, (subgraphs, logs) in _SIZES.items():
+    for size, (functions, steps) in _SIZES.items():
         for version in ("original", "edited"):
-            script = str(WORKLOADS / "many_subgraphs.py")
-            command = [sys.executable, script, str(subgraphs), version, str(logs)]
-            run(command, folder, SOTLOG="1", SOTLOG_RUN=f"{version}-{size}")
-    run([SOTLOG, "runs"], folder)  # Finishes the sealing.
+            generated_run(folder / size, functions, steps, version)
     for page, versions in (("run", ["edited"]), ("diff", ["original", "edited"])):
         paths = {size: folder / f"{page}-{size}.html" for size in _SIZES}
         writers = {
             size: functools.partial(
-                run, [SOTLOG, "report", *(f"{v}-{size}" for v in versions), "-o", str(path)], folder
+                run, [SOTLOG, "report", *versions, "--store", size, "-o", str(path)], folder
             )
             for size, path in paths.items()
         }

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 
 from sotlog.adapters.imports import after_import
 from sotlog.core.errors import SotlogError
-from sotlog.core.settings import VARIABLES, Settings, read_settings
+from sotlog.core.settings import VARIABLES, Settings, is_url, read_settings
 from sotlog.core.untraced import Untraced
 from sotlog.recording.identity import Run, resolve_run
 from sotlog.recording.session import session
@@ -58,14 +58,9 @@ def configure(
     Calls add up. A call with no arguments forgets them all and rereads the environment.
     Another `dir`, `run` or `run_id` ends the current run and begins a new one.
     """
-    values = (
-        enabled,
-        dir and os.path.abspath(os.path.expanduser(dir)),
-        run,
-        run_id,
-        level,
-        collect,
-    )
+    if dir and not is_url(os.fsdecode(dir)):
+        dir = os.path.abspath(os.path.expanduser(dir))
+    values = enabled, dir, run, run_id, level, collect
     given = {
         variable: str(value)
         for (variable, _), value in zip(VARIABLES.values(), values, strict=True)

@@ -13,6 +13,7 @@ import duckdb
 from sotlog.analysis.database import Database, sql_errors
 from sotlog.analysis.engines import open_on_engine
 from sotlog.analysis.folding import finished_sql
+from sotlog.core.arguments import OneOrMore, PathLike, listed
 from sotlog.core.errors import SotlogError
 from sotlog.storage.listing import find_store
 from sotlog.storage.runs import OpenRun
@@ -24,17 +25,10 @@ if TYPE_CHECKING:
     from sotlog.analysis.prints import Print
     from sotlog.export.request import Exported
 
-PathLike = str | os.PathLike[str]
-OneOrMore = PathLike | Iterable[PathLike] | None
 Rules = str | Iterable[str] | None
 
 HISTORY_RUNS = 20
 _SHORTEST_PAUSE_S, _LONGEST_PAUSE_S = 0.25, 5.0
-
-
-def _listed(given: OneOrMore) -> list[str]:
-    items = [given] if isinstance(given, str | os.PathLike) else given or ()
-    return [os.fspath(item) for item in items]
 
 
 class Answer(NamedTuple):
@@ -56,7 +50,7 @@ class Store:
         self, path: PathLike | None = None, queries: OneOrMore = (), engine: str | None = None
     ) -> None:
         self._path, self._engine = path, engine
-        self._query_folders = _listed(queries)
+        self._query_folders = listed(queries)
 
     def query(self, text: str, run: OneOrMore = ()) -> "pyarrow.Table":
         """Answer a phrase or a SELECT. Without `run` a phrase reads the latest run, SQL all."""
@@ -74,10 +68,10 @@ class Store:
         from sotlog.analysis.diff.gate import parse_rules
         from sotlog.analysis.overview import overview
 
-        rules = parse_rules(_listed(fail_on))
+        rules = parse_rules(listed(fail_on))
         with self._reading() as (selection, database):
             evidence = read_evidence(database([selection.one(os.fspath(run))]))
-            return overview(evidence, rules, _listed(path))
+            return overview(evidence, rules, listed(path))
 
     def tree(self, run: PathLike = "latest", rank: int | None = None) -> dict[str, Any]:
         """A rank's functions with their compiles, calls, breaks and subgraphs, and the reasons."""
@@ -103,14 +97,14 @@ class Store:
         from sotlog.analysis.diff.gate import parse_rules
         from sotlog.analysis.diff.report import read_both, report
 
-        rules = parse_rules(_listed(fail_on))
+        rules = parse_rules(listed(fail_on))
         with self._reading() as (selection, database):
             runs = [selection.one(os.fspath(run)) for run in (a, b or "latest")]
             if b is None and runs[0] is runs[1]:
                 runs[0] = selection.one("latest~1")
             evidence, contexts = read_both([database([run]) for run in runs])
             comparison = Comparison(*evidence)
-            return report(comparison, evidence, contexts, rules, _listed(path), with_ir=ir)
+            return report(comparison, evidence, contexts, rules, listed(path), with_ir=ir)
 
     def report(
         self,
@@ -146,16 +140,22 @@ class Store:
         from sotlog.analysis.diff.history import history
 
         with self._reading() as (selection, database):
-            selectors = _listed(run)
+            selectors = listed(run)
             runs = selection.several(selectors) if selectors else selection.last(last)
             return list(history(read_evidence(database([run])) for run in runs))
 
-    def ir(self, subgraph: str, stage: str | None = None, run: PathLike = "latest") -> "Print":
-        """A subgraph's IR at a stage, by default `captured`."""
+    def ir(
+        self,
+        subgraph: str,
+        stage: str | None = None,
+        run: PathLike = "latest",
+        rank: int | None = None,
+    ) -> "Print":
+        """A subgraph's IR at a stage, by default `captured` on the lowest rank that has it."""
         from sotlog.analysis.prints import read_print
 
         with self._reading() as (selection, database):
-            return read_print(database([selection.one(os.fspath(run))]), subgraph, stage)
+            return read_print(database([selection.one(os.fspath(run))]), subgraph, stage, rank)
 
     def logs(
         self,
@@ -180,7 +180,7 @@ class Store:
             None if step is None else str(step),
         )
         conditions = list(
-            LogFilter(level, verbosity, ranks, steps, _listed(source), text).conditions()
+            LogFilter(level, verbosity, ranks, steps, listed(source), text).conditions()
         )
         with self._reading() as (selection, _):
             # By its folder from here on, since `latest` may become another run.
@@ -221,23 +221,23 @@ class Store:
         """Write a run as a Perfetto trace, or a table or a query as Parquet or Arrow."""
         from sotlog.export.request import plan
 
-        request = plan(path, _listed(run), table, query, format)
+        request = plan(path, listed(run), table, query, format)
         with self.answering(request.text, request.runs) as answer:
             return request.write(answer.relation, answer.default_limit, answer.notes)
 
     def rebuild(self, run: OneOrMore = ()) -> list[dict[str, Any]]:
-        """Derive ops and fingerprints again from the events, by default of all runs."""
+        """Derive ops, fingerprints and metrics again from the events, by default of all runs."""
         from sotlog.storage import upkeep
 
         with self._reading() as (selection, _), sql_errors():
-            return upkeep.rebuild(selection, _listed(run))
+            return upkeep.rebuild(selection, listed(run))
 
     def verify(self, run: OneOrMore = ()) -> list[dict[str, Any]]:
         """What is damaged or lost, by default in all runs. Every stored byte is read."""
         from sotlog.storage import upkeep
 
         with self._reading(names_damage=False) as (selection, _):
-            return list(upkeep.problems(selection, _listed(run)))
+            return list(upkeep.problems(selection, listed(run)))
 
     def remove(
         self,
@@ -253,7 +253,7 @@ class Store:
 
         with self._reading(names_damage=False) as (selection, _):
             return upkeep.remove(
-                selection, _listed(run), keep_last, older_than, force=force, dry_run=dry_run
+                selection, listed(run), keep_last, older_than, force=force, dry_run=dry_run
             )
 
     def push(
@@ -266,14 +266,14 @@ class Store:
         from sotlog.storage.s3.pushing import push
 
         with self._reading(names_damage=False) as (selection, _):
-            return push(selection, url, _listed(run), check=check, dry_run=dry_run)
+            return push(selection, url, listed(run), check=check, dry_run=dry_run)
 
     @contextlib.contextmanager
     def answering(self, text: str, run: OneOrMore = ()) -> Iterator[Answer]:
         """Like `query`, for reading a large result piece by piece."""
         from sotlog.analysis import phrases
 
-        selectors = _listed(run)
+        selectors = listed(run)
         question = phrases.resolve(text, self._query_folders)
         if question and not selectors and not question.is_about_runs:
             selectors = ["latest"]

@@ -15,6 +15,8 @@ from pathlib import Path
 import sotlog
 
 ROOT = Path(__file__).parent.parent
+# Paddle has no build for the newest Python, so `make` gives it an environment beside this one.
+PADDLE_PYTHON = f"{sys.prefix}-paddle/bin/python"
 TIMEOUT_S = 180
 # A program waits two seconds for its helpers, and a loaded machine may need longer.
 PATIENT = f"from sotlog.recording import helpers; helpers.LONGEST_WAIT_S = {TIMEOUT_S}"
@@ -45,10 +47,9 @@ def without_noise(text):
 
 
 class Project:
-    interpreter = sys.executable
-
-    def __init__(self, folder):
+    def __init__(self, folder, interpreter=sys.executable):
         self.folder = folder
+        self.interpreter = interpreter
         self.store = folder / ".sotlog"
 
     def write(self, source, name="train.py"):
@@ -60,7 +61,7 @@ class Project:
 
     def start(self, *arguments, **variables):
         return subprocess.Popen(
-            [sys.executable, *arguments],
+            [self.interpreter, *arguments],
             cwd=self.folder,
             env=clean_environment(**{"SOTLOG": "1", **variables}),
             stdout=subprocess.PIPE,

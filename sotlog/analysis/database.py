@@ -57,7 +57,11 @@ class Database:
     def _readable(self, scratch: Path) -> tuple[list[str], list[Path]]:
         """The store's files are named singly, since SQL could write into an allowed folder."""
         parts = (part for run in self.runs for part in run.parts)
-        files = [part.path(table) for part in parts for table in part.summary["tables"]]
+        files = [
+            part.path(table)
+            for part in parts
+            for table in (*part.summary["tables"], schema.METRICS)
+        ]
         return list({*map(str, files), *map(file_pattern, files)}), [scratch / DERIVED_FOLDER]
 
     def tell_runs_apart(self) -> None:

@@ -38,16 +38,16 @@ class Span:
     def __exit__(self, error_type: type[BaseException] | None, *_: object) -> None:
         outside, fields, started = self._entries.pop()
         position.set(outside)
-        duration_ms = (time.perf_counter_ns() - started) / 1e6
+        stopped, ended_ns = time.perf_counter_ns(), time.time_ns()
         try:
-            recorder.event(
-                "span",
-                name=self._name,
-                category="user",
-                duration_ms=duration_ms,
-                error=error_type and error_type.__name__,
-                fields=fields,
-            )
+            if recording := recorder.active():
+                duration_ms = (stopped - started) / 1e6
+                row = {"name": self._name, "category": "user", "duration_ms": duration_ms}
+                if error_type:
+                    row["error"] = error_type.__name__
+                if fields is not None:
+                    row["fields"] = fields
+                recording.event("span", row, ended_ns)
         except Exception as error:
             recorder.report_failure("a span", error)
 

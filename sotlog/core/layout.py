@@ -1,6 +1,6 @@
 """The names of things in a store. docs/storage.md describes the format."""
 
-import errno
+import functools
 import hashlib
 import json
 import os
@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from sotlog.core.errors import SotlogError
-from sotlog.core.settings import DEFAULT_STORE
+from sotlog.core.settings import DEFAULT_STORE, ONLY_LOCAL, is_url
 
 FORMAT_VERSION = 1
 MANIFEST = "run.json"
@@ -24,9 +24,6 @@ TOMBSTONE = ".removed"
 
 PLAIN_ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}")
 _SEGMENT = re.compile(r"((?:r(\d+)-)?(\d+)-[0-9a-f]+)\.\d+")
-# `pathlib` leaves one slash of a URL's two.
-_URL = r"(?i)s3:/|[a-z][a-z0-9+.-]+://"
-_ONLY_LOCAL = "runs are written to a local folder, from which `sotlog push` copies them to S3"
 
 
 class NewerFormatError(SotlogError):
@@ -47,17 +44,13 @@ class SegmentName(NamedTuple):
     pid: int
 
 
-def is_url(text: str) -> bool:
-    return ":/" in text and bool(re.match(_URL, text))
-
-
 def store_name(given: str | os.PathLike[str] | None) -> str:
     return os.fspath(given or os.environ.get("SOTLOG_DIR", "").strip())
 
 
 def named_store(given: str | os.PathLike[str] | None) -> Path | None:
     if is_url(name := store_name(given)):
-        raise SotlogError(f"the store cannot be a URL here: {_ONLY_LOCAL}.")
+        raise SotlogError(f"the store cannot be a URL here: {ONLY_LOCAL}.")
     return Path(name).expanduser().absolute() if name else None
 
 
@@ -114,8 +107,6 @@ def list_segments(folder: Path, part: str) -> list[str]:
 
 
 def create_store(store: Path) -> None:
-    if "s3:" in map(str.lower, store.parts):  # What is left of a URL that was taken for a path.
-        raise OSError(errno.EINVAL, _ONLY_LOCAL)
     store.mkdir(parents=True, exist_ok=True)
     # A folder that already holds the user's files must not be hidden from git.
     if not any(store.iterdir()):
@@ -177,8 +168,13 @@ def write_manifest(folder: Path, manifest: Manifest) -> None:
 
 def read_manifest(folder: Path | str) -> Manifest:
     """Raises FileNotFoundError or NotADirectoryError where the folder is not a run."""
-    with open(os.path.join(folder, MANIFEST), "rb") as file:
-        content = file.read()
+    with open(f"{folder}/{MANIFEST}", "rb", buffering=0) as file:
+        return _manifest_in(file.readall(), folder)
+
+
+# Selecting a run reads every manifest, and a prompt or a notebook does so again and again.
+@functools.lru_cache(maxsize=100_000)
+def _manifest_in(content: bytes, folder: Path | str) -> Manifest:
     try:
         stored = json.loads(content)
         check_format(stored["format"], folder)

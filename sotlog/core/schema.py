@@ -5,6 +5,10 @@ import tomllib
 from pathlib import Path
 from typing import Any, NamedTuple
 
+# Each derived table, and the one that it is worked out from.
+METRICS = "metrics"
+DERIVED_FROM = {"ops": "ir", "fingerprints": "ir", METRICS: "logs"}
+
 
 class ColumnType(NamedTuple):
     sql: str
@@ -60,7 +64,8 @@ class Table(NamedTuple):
     @property
     def stored_columns(self) -> list[Column]:
         own = [column for column in self.own_columns if column.origin != "view"]
-        return [*common_columns("run"), *own, *(common_columns("event") if self.kind else ())]
+        event = common_columns("event") if self.kind or self.name == METRICS else ()
+        return [*common_columns("run"), *own, *event]
 
     @property
     def columns(self) -> list[Column]:

@@ -11,7 +11,10 @@ from sotlog.core.text import storable
 DEFAULT_STORE = ".sotlog"
 MAX_VERBOSITY = 5
 LATEST = re.compile(r"latest(?:~(\d{1,30}))?")
+ONLY_LOCAL = "runs are written to a local folder, from which `sotlog push` copies them to S3"
 
+# `pathlib` leaves one slash of a URL's two.
+_URL = r"(?i)s3:/|[a-z][a-z0-9+.-]+://"
 _ON = ("1", "true", "yes", "on")
 _OFF = ("0", "false", "no", "off")
 _LEVELS = tuple(str(level) for level in range(MAX_VERBOSITY + 1))
@@ -38,6 +41,16 @@ def _parse_switch(text: str) -> bool:
     if text.lower() not in _ON + _OFF:
         raise ValueError(f"{', '.join(_ON)} to record, or {', '.join(_OFF)}")
     return text.lower() in _ON
+
+
+def is_url(text: str) -> bool:
+    return ":/" in text and bool(re.match(_URL, text))
+
+
+def _parse_folder(text: str) -> str:
+    if is_url(text):
+        raise ValueError(f"a folder, since {ONLY_LOCAL}")
+    return os.path.expanduser(text)
 
 
 def _parse_name(text: str) -> str:
@@ -69,7 +82,7 @@ def _parse_extras(text: str) -> dict[str, frozenset[str]]:
 # Per setting: its variable, and a parser whose ValueError lists the valid values.
 VARIABLES: dict[str, tuple[str, Callable[[str], Any]]] = {
     "enabled": ("SOTLOG", _parse_switch),
-    "dir": ("SOTLOG_DIR", os.path.expanduser),
+    "dir": ("SOTLOG_DIR", _parse_folder),
     "run": ("SOTLOG_RUN", _parse_name),
     "run_id": ("SOTLOG_RUN_ID", storable),
     "level": ("SOTLOG_LEVEL", _parse_level),
@@ -85,7 +98,8 @@ def parse_settings(environ: Mapping[str, str]) -> tuple[Settings, list[str]]:
             try:
                 values[field] = parse(text)
             except ValueError as valid:
-                problems.append(f"ignoring {variable}={text!r}. Valid values: {valid}.")
+                shown = "a URL" if is_url(text) else repr(text)  # It may hold a key.
+                problems.append(f"ignoring {variable}={shown}. Valid values: {valid}.")
     return Settings(**values), problems
 
 

@@ -10,6 +10,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+from sotlog.core.arguments import PathLike, listed
 from sotlog.core.errors import SotlogError
 from sotlog.core.layout import Manifest, named_store, nearest_store
 from sotlog.core.settings import DEFAULT_STORE, LATEST
@@ -19,8 +20,6 @@ from sotlog.importing.progress import Progress
 from sotlog.importing.scanning.rows import ImportedRun
 from sotlog.importing.writer.link import Ending, Writer
 from sotlog.recording.masking import masker
-
-PathLike = str | os.PathLike[str]
 
 
 def _checked_encoding(name: str) -> str:
@@ -43,9 +42,7 @@ def import_logs(
 
     Returns its `run_id` and `run`, the `rows` of each table, and the `account` of its lines.
     """
-    given = [
-        os.fspath(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)
-    ]
+    given = listed(paths)
     if name and LATEST.fullmatch(name):
         raise SotlogError("a run cannot be named latest or latest~N, which select runs by age.")
     files, encoding = find_files(given), _checked_encoding(encoding)

@@ -11,7 +11,7 @@ from sotlog.core.layout import Manifest, SegmentName
 from sotlog.core.schema import Column, Table
 from sotlog.journal import reader
 from sotlog.journal.format import IN_BACKWARD, Site
-from sotlog.storage.derive import derive
+from sotlog.storage.derive import OF_IR, derive_metrics, derive_ops
 from sotlog.storage.engine import (
     Connection,
     connect,
@@ -23,9 +23,11 @@ from sotlog.storage.engine import (
     typed,
     write_parquet,
 )
-from sotlog.storage.summary import DERIVED_TABLES, describe_tables, write_summary
+from sotlog.storage.summary import describe_tables, write_summary
 
 _READ_BUFFER = 1 << 20
+# The metrics of more would double the time of sealing, so they are left to their first reader.
+_FEW_LOGS = 20_000
 # Every process that logs anything leaves these, so they do not show that a run was meant.
 _INCIDENTAL_KINDS = {"process", "process_end", "setting"}
 _DELIBERATE_SOURCES = {"sotlog", "native", "stdout", "stderr"}
@@ -71,7 +73,7 @@ def convert(
                 )
                 connection.execute(f"CREATE {relation} AS {lines}")
             segment = _Segment(connection, writer, manifest, scratch, target)
-            write_summary(target, segment.write() | {"manifest": manifest})
+            write_summary(target, segment.write(live=live) | {"manifest": manifest})
     return max(records - segment.records, 0)
 
 
@@ -99,7 +101,7 @@ class _Segment:
         # How many lines were understood.
         self.records = 0
 
-    def write(self) -> dict[str, Any]:
+    def write(self, *, live: bool) -> dict[str, Any]:
         """Returns what `runs` needs, so that listing runs opens no Parquet file."""
         stamps = "count(*), max(seq), max(time_ns)"
         totals = self._rows(f"SELECT kind, {stamps} FROM lines WHERE seq NOT NULL GROUP BY kind")
@@ -111,14 +113,17 @@ class _Segment:
             self._write_unknown(sorted(kinds - known))
         events = collections.Counter[str]()
         if (prints := self._target / "ir.parquet").exists():
-            derive(self._connection, prints, self._target, self._scratch)
-            events.update(dict.fromkeys(DERIVED_TABLES, 0))
+            derive_ops(self._connection, prints, self._target, self._scratch)
+            events.update(dict.fromkeys(OF_IR, 0))
         for kind, count, *_ in totals:
             events[schema.kinds()[kind if kind in known else "unknown"].name] += count
         sites = self._sites()
         for row in self._write_logs(sites):
             totals.append(row)
             events["logs"] = row[1]
+            if row[1] <= _FEW_LOGS and not live:
+                derive_metrics(self._connection, self._target / "logs.parquet", self._target)
+                events[schema.METRICS] = 0
         self.records += events.total()
         return {
             "tables": describe_tables(self._target, events),

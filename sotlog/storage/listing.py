@@ -7,7 +7,7 @@ from pathlib import Path
 
 from sotlog.core import layout
 from sotlog.core.errors import SotlogError
-from sotlog.core.settings import DEFAULT_STORE
+from sotlog.core.settings import DEFAULT_STORE, is_url
 from sotlog.journal.liveness import is_live
 from sotlog.storage.damage import Damage
 from sotlog.storage.stored import StoredRun
@@ -18,7 +18,7 @@ HOW_TO_RECORD = "Record a run with `SOTLOG=1 python train.py`."
 
 def find_store(given: str | os.PathLike[str] | None) -> Path | str:
     """A folder, or the URL of a store in a bucket."""
-    if layout.is_url(name := layout.store_name(given)):
+    if is_url(name := layout.store_name(given)):
         from sotlog.storage.s3.objects import checked_url
 
         return checked_url(name)
@@ -69,7 +69,7 @@ def manifest_of(folder: str, report: Callable[[Damage], object]) -> layout.Manif
 
 def _local_runs(root: str, on_damage: Callable[[Damage], object]) -> list[StoredRun]:
     found = []
-    for folder in [root, *(os.path.join(root, name) for name in os.listdir(root))]:
+    for folder in [root, *(f"{root}{os.sep}{name}" for name in os.listdir(root))]:
         try:
             if manifest := manifest_of(folder, on_damage):
                 found.append(StoredRun(folder, manifest))

@@ -1,5 +1,6 @@
 """The tables of one segment. A file is handed out only once it has proved whole."""
 
+import contextlib
 import os
 import tempfile
 from collections.abc import Callable
@@ -9,11 +10,12 @@ from typing import Any
 import duckdb
 
 from sotlog.core import layout, schema
+from sotlog.core.schema import DERIVED_FROM, METRICS
 from sotlog.storage.damage import Damage
 from sotlog.storage.engine import connect, parquet_file
-from sotlog.storage.summary import DERIVED_TABLES, Summary, checksum, read_summary
+from sotlog.storage.summary import Summary, checksum, read_summary, vouch_for
 
-# The folder in a reader's scratch where it derives damaged tables again.
+# The folder in a reader's scratch for the tables that it derives for itself.
 DERIVED_FOLDER = "derived"
 
 
@@ -52,9 +54,26 @@ class Part:
         """Where the file is stored."""
         return str(self.path(table))
 
+    @property
+    def lacks_metrics(self) -> bool:
+        tables = self.summary["tables"]
+        return "logs" in tables and METRICS not in tables and METRICS not in self._files
+
+    def add_metrics(self) -> None:
+        """They stay in the store if it can be written."""
+        self._files[METRICS] = None
+        if not (logs := self.whole_file("logs")):
+            return
+        with contextlib.suppress(OSError, duckdb.IOException):
+            if read_summary(self.folder):
+                self._files[METRICS] = self._derived(METRICS, logs, self.folder)
+                self.summary = vouch_for(self.folder, [METRICS]) or self.summary
+                return
+        self._files[METRICS] = self._derived(METRICS, logs)
+
     def whole_file(self, table: str) -> Path | None:
         if table not in self.summary["tables"]:
-            return None
+            return self._files.get(table)
         if table not in self._files:
             self._files[table] = self.path(table)
             try:
@@ -67,17 +86,17 @@ class Part:
 
     def location(self, table: str) -> tuple[str, int | None] | None:
         """The file is not read, so only what is known to be damaged is left out."""
-        if table not in self.summary["tables"]:
-            return None
-        if (known := self._files.get(table, self.path(table))) != self.path(table):
-            return (str(known), None) if known else None
-        return self.address(table), self.summary["tables"][table].get("crc32")
+        about = self.summary["tables"].get(table)
+        known = self._files.get(table, about and self.path(table))
+        if about and known == self.path(table):
+            return self.address(table), about.get("crc32")
+        return (str(known), None) if known else None
 
     def _check_sizes(self) -> None:
         """That costs little, so even the list of runs knows of a file that is cut or gone."""
         folder = os.fspath(self.folder)
         for table, expected in self.summary["tables"].items():
-            if table in DERIVED_TABLES:
+            if table in DERIVED_FROM:
                 continue
             try:
                 size = os.stat(f"{folder}/{table}.parquet").st_size
@@ -89,21 +108,26 @@ class Part:
 
     def _lose(self, table: str, problem: str) -> None:
         self._files[table] = None
-        if table in DERIVED_TABLES and self.whole_file("ir"):
-            self._files[table] = self._derived_again(table)
+        if table in DERIVED_FROM and (source := self.whole_file(DERIVED_FROM[table])):
+            self._files[table] = self._derived(table, source)
             outcome = f"Nothing is lost, and {self.how_to_mend}"
         else:
             outcome = "Its rows are left out."
         self._report(Damage(self.address(table), f"{problem}. {outcome}"))
 
-    def _derived_again(self, table: str) -> Path:
-        from sotlog.storage.derive import derive
+    def _derived(self, table: str, source: Path, folder: Path | None = None) -> Path:
+        """Without a folder, it is only for this reader."""
+        from sotlog.storage.derive import derive_metrics, derive_ops
 
         (self._scratch / DERIVED_FOLDER).mkdir(exist_ok=True)
-        target = Path(tempfile.mkdtemp(dir=self._scratch / DERIVED_FOLDER))
-        with connect(target) as connection:
-            derive(connection, self.path("ir"), target, target)
-        return target / f"{table}.parquet"
+        scratch = Path(tempfile.mkdtemp(dir=self._scratch / DERIVED_FOLDER))
+        folder = folder or scratch
+        with connect(scratch) as connection:
+            if table == METRICS:
+                derive_metrics(connection, source, folder)
+            else:
+                derive_ops(connection, source, folder, scratch)
+        return folder / f"{table}.parquet"
 
     def _recounted(self) -> Summary:
         """What the files that can be read say of themselves."""

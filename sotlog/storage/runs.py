@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from sotlog.core.schema import METRICS
 from sotlog.storage.damage import Damage
 from sotlog.storage.parts import Part
 from sotlog.storage.stored import StoredRun
@@ -14,6 +15,8 @@ from sotlog.storage.stored import StoredRun
 _STATUSES = ("running", "failed", "killed", "finished", "imported")
 _MAY_BE_LACKING = ("subgraph", "graph_break", "fallback", "recompile")
 _ENDS = ("first", "last")
+# Each sorts a segment in memory.
+_DERIVED_AT_ONCE = 4
 
 
 class OpenRun:
@@ -35,12 +38,24 @@ class OpenRun:
             for table in part.summary["tables"]:
                 part.whole_file(table)
 
+    def add_metrics(self) -> None:
+        """Where sealing has left them out."""
+        if lacking := [part for part in self.parts if part.lacks_metrics]:
+            from concurrent.futures import ThreadPoolExecutor
+
+            with ThreadPoolExecutor(min(os.cpu_count() or 1, _DERIVED_AT_ONCE)) as pool:
+                list(pool.map(Part.add_metrics, lacking))
+
     def files(self, table: str) -> list[Path]:
         """Those that are whole."""
+        if table == METRICS:
+            self.add_metrics()
         return list(filter(None, (part.whole_file(table) for part in self.parts)))
 
     def locations(self, table: str) -> list[tuple[str, int | None]]:
         """Each file's path or URL and its CRC-32, for an engine that reads and checks it itself."""
+        if table == METRICS:
+            self.add_metrics()
         return list(filter(None, (part.location(table) for part in self.parts)))
 
     @property

@@ -4,17 +4,17 @@ DuckDB does not check Parquet's own checksums, and those do not cover a file's f
 """
 
 import os
-import zlib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
+
+from zlib_ng.zlib_ng import crc32  # Ten times as fast as zlib's.
 
 from sotlog.core import layout
 from sotlog.journal.filesystem import sync
 
 Summary = dict[str, Any]
 
-DERIVED_TABLES = ("ops", "fingerprints")
 _CHUNK = 1 << 20
 
 
@@ -22,7 +22,7 @@ def checksum(path: Path) -> int:
     crc = 0
     with path.open("rb", buffering=0) as file:
         while chunk := file.read(_CHUNK):
-            crc = zlib.crc32(chunk, crc)
+            crc = crc32(chunk, crc)
     return crc
 
 
@@ -39,14 +39,20 @@ def write_summary(folder: Path, summary: Summary) -> None:
     (folder / layout.SUMMARY).write_text(layout.signed(summary))
 
 
-def replace_summary(folder: Path, summary: Summary) -> None:
-    """In one step, as readers may be at work."""
+def vouch_for(folder: Path, derived: Iterable[str]) -> Summary | None:
+    """Enter files that were derived after sealing. None where there is no summary to amend."""
+    described = describe_tables(folder, dict.fromkeys(derived, 0))
+    if not (summary := read_summary(folder)):
+        return None
+    summary["tables"] |= described
+    # In one step, as readers may be at work.
     draft = folder / f".summary-{os.urandom(4).hex()}"
     draft.mkdir()
     write_summary(draft, summary)
     sync(draft / layout.SUMMARY)
     (draft / layout.SUMMARY).replace(folder / layout.SUMMARY)
     draft.rmdir()
+    return summary
 
 
 def read_summary(folder: Path) -> Summary | None:

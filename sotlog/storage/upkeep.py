@@ -9,10 +9,11 @@ from pathlib import Path
 from typing import Any
 
 from sotlog.core.errors import SotlogError
+from sotlog.core.schema import METRICS
 from sotlog.core.text import counted
 from sotlog.storage import removal
 from sotlog.storage.damage import Damage
-from sotlog.storage.derive import derive
+from sotlog.storage.derive import OF_IR, derive_metrics, derive_ops
 from sotlog.storage.engine import connect
 from sotlog.storage.listing import is_being_written
 from sotlog.storage.runs import OpenRun
@@ -20,7 +21,7 @@ from sotlog.storage.s3 import removal as s3_removal
 from sotlog.storage.s3.objects import in_parallel
 from sotlog.storage.selection import Selection
 from sotlog.storage.stored import StoredRun
-from sotlog.storage.summary import DERIVED_TABLES, describe_tables, replace_summary
+from sotlog.storage.summary import vouch_for
 
 Row = dict[str, Any]
 
@@ -62,11 +63,11 @@ def _rebuild(run: OpenRun) -> Row:
     with connect(run.scratch) as connection:
         for part in run.parts:
             if prints := part.whole_file("ir"):
-                ops += derive(connection, prints, part.folder, run.scratch)
-                if part.is_vouched_for:
-                    derived = describe_tables(part.folder, dict.fromkeys(DERIVED_TABLES, 0))
-                    tables = part.summary["tables"] | derived
-                    replace_summary(part.folder, part.summary | {"tables": tables})
+                ops += derive_ops(connection, prints, part.folder, run.scratch)
+                vouch_for(part.folder, OF_IR)
+            if METRICS in part.summary["tables"] and (logs := part.whole_file("logs")):
+                derive_metrics(connection, logs, part.folder)
+                vouch_for(part.folder, [METRICS])
     return _identity(run.stored) | {"ops": ops}
 
 

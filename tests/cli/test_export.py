@@ -17,7 +17,7 @@ import sotlog
 from sotlog.analysis.catalog import shipped_query
 from sotlog.export.lanes import Lanes
 from tests.cli.traces import read_trace
-from tests.harness import ROOT, Project, clean_environment
+from tests.harness import PADDLE_PYTHON, ROOT, Project, clean_environment
 from tests.importing.logs import FIXTURES, imported
 
 MARKS = shipped_query("_timeline/marks").sql
@@ -27,8 +27,9 @@ FAILS_LATE = "SELECT if(range = 900000, error('too late'), range) AS n FROM rang
 @pytest.fixture(scope="module")
 def examples(tmp_path_factory):
     project = Project(tmp_path_factory.mktemp("examples"))
+    training = Project(project.folder, PADDLE_PYTHON)
     for name in ("baseline", "regressed"):
-        project.python(str(ROOT / "examples" / name / "train.py"), SOTLOG_RUN=name)
+        training.python(str(ROOT / "examples" / name / "train.py"), SOTLOG_RUN=name)
     return project
 
 

@@ -3,7 +3,7 @@
 import pytest
 
 import sotlog
-from tests.harness import ROOT, Project
+from tests.harness import PADDLE_PYTHON, ROOT, Project
 from tests.report.browser import opened
 
 pytestmark = pytest.mark.browser
@@ -12,9 +12,10 @@ pytestmark = pytest.mark.browser
 @pytest.fixture(scope="module")
 def demo(tmp_path_factory):
     project = Project(tmp_path_factory.mktemp("demo"))
+    training = Project(project.folder, PADDLE_PYTHON)
     for name in ("baseline", "regressed"):
         source = (ROOT / "examples" / name / "train.py").read_text()
-        project.record(source, SOTLOG_RUN=name, SOTLOG_COLLECT="ir[passes,shapes],backward")
+        training.record(source, SOTLOG_RUN=name, SOTLOG_COLLECT="ir[passes,shapes],backward")
     project.cli("report", "regressed", "-o", "run.html")
     project.cli("report", "baseline", "regressed", "-o", "diff.html")
     return project

@@ -9,13 +9,14 @@ import pytest
 
 import sotlog
 from sotlog.journal import reader
+from sotlog.storage.derive import OF_IR
 from sotlog.storage.s3 import index, objects
-from sotlog.storage.summary import DERIVED_TABLES, describe_tables, read_summary, write_summary
+from sotlog.storage.summary import describe_tables, read_summary, write_summary
 from tests.s3.buckets import add_segment, push, rows, small_run
 
 LOGS = "SELECT count(*) FROM logs"
 OPS = "SELECT count(*) FROM ops"
-WITH_IR = ("ir", *DERIVED_TABLES)
+WITH_IR = ("ir", *OF_IR)
 WAITS = """
     import time, sotlog
     sotlog.get_logger().info("begun")
@@ -81,17 +82,17 @@ def test_what_is_pushed_is_a_run_folder_without_the_users_files(recorded, prefix
 
 def test_a_second_push_sends_only_what_is_missing(project, prefix):
     folder = small_run(project.store, "a", pids=(1, 2))
-    assert push(project.store, prefix, dry_run=True) == [("would push", 5)]
+    assert push(project.store, prefix, dry_run=True) == [("would push", 7)]
     assert prefix.paths() == []
-    assert push(project.store, prefix) == [("pushed", 5)]
+    assert push(project.store, prefix) == [("pushed", 7)]
     with prefix.server.requests() as requests:
         assert push(project.store, prefix) == [("up to date", 0)]
     assert {method for method, _ in requests} == {"GET", "HEAD"}
     assert not [path for _, path in requests if "parquet" in path]
     prefix.delete(prefix.path("a/tables/1-", "logs.parquet"))
     add_segment(folder, 3)
-    assert push(project.store, prefix, dry_run=True) == [("would update", 3)]
-    assert push(project.store, prefix) == [("updated", 3)]
+    assert push(project.store, prefix, dry_run=True) == [("would update", 4)]
+    assert push(project.store, prefix) == [("updated", 4)]
     assert rows(prefix.url, LOGS) == [(57,)]
     assert prefix.path("_runs/", "")
 
@@ -102,11 +103,11 @@ def test_a_run_is_not_seen_until_it_is_whole(project, prefix, monkeypatch, tmp_p
     # Each attempt may write the claim and one more object, so only a push that resumes ends.
     while cut_off(monkeypatch, 2, lambda: push(project.store, prefix)):
         cuts += 1
-        assert cuts < 9
+        assert cuts < 11
         assert rows(prefix.url, "FROM runs") == []
         copy = prefix.copy_down(tmp_path / str(cuts))
         assert sotlog.open(copy).verify() or rows(copy) == rows(project.store)
-    assert cuts == 5
+    assert cuts == 7
     assert rows(prefix.url) == rows(project.store)
 
 
@@ -114,7 +115,7 @@ def test_what_a_cut_off_push_left_is_not_trusted(project, prefix, monkeypatch):
     small_run(project.store, "a")
     assert cut_off(monkeypatch, 3, lambda: push(project.store, prefix))
     prefix.flip_a_bit(prefix.path("a/", "logs.parquet"))
-    assert push(project.store, prefix) == [("pushed", 2)]
+    assert push(project.store, prefix) == [("pushed", 3)]
     assert sotlog.open(prefix.url).verify() == []
 
 
@@ -226,7 +227,7 @@ def test_any_id_and_name_survive(project, prefix):
     runs = [("../a b", "=ü/%2F?x"), ("long", "名" * 300), ("x" * 64, "n" * 100), ("i" * 999, None)]
     for number, (run_id, name) in enumerate(runs):
         small_run(project.store, run_id, name, number)
-    assert push(project.store, prefix) == [("pushed", 3)] * 4
+    assert push(project.store, prefix) == [("pushed", 4)] * 4
     assert max(len(name) for path in prefix.paths() for name in path.split("/")) < 256
     assert push(project.store, prefix) == [("up to date", 0)] * 4
     for run_id, name in runs:
@@ -265,7 +266,7 @@ def test_an_rm_that_is_cut_off_has_hidden_the_run(project, prefix, monkeypatch, 
     assert cut_off(monkeypatch, changes, lambda: store.remove("a"))
     assert rows(prefix.url, "FROM runs") == []
     if changes == 2:
-        assert push(project.store, prefix) == [("pushed", 3)]
+        assert push(project.store, prefix) == [("pushed", 4)]
         assert rows(prefix.url) == rows(project.store)
     else:
         store.remove(keep_last=5)

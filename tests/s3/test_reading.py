@@ -213,7 +213,8 @@ def test_nothing_is_recorded_imported_or_rebuilt_into_a_bucket(project, both):
     done = project.python(script, SOTLOG_DIR=url)
     assert done.stdout == "done\n"
     assert "`sotlog push` copies them to S3" in done.stderr
-    assert [path.name for path in project.folder.iterdir()] == [script]
+    assert {path.name for path in project.folder.iterdir()} == {script, ".sotlog"}
+    assert project.column("SELECT status FROM runs") == ["finished"]
 
 
 def test_local_commands_load_no_pyarrow(project):

@@ -68,7 +68,7 @@ def test_more_runs_than_a_page_of_the_listing_holds(project, prefix):
 def test_a_push_goes_on_after_the_server_was_killed(project, prefix, server, monkeypatch):
     small_run(project.store, "early")
     push(project.store, prefix)
-    small_run(project.store, "big", started_ns=2, pids=range(1, 521))
+    small_run(project.store, "big", started_ns=2, pids=range(1, 348))
     written, write = itertools.count(), objects.write
 
     def write_and_kill(url, content):
@@ -89,9 +89,9 @@ def test_a_push_goes_on_after_the_server_was_killed(project, prefix, server, mon
     assert rows(prefix.url, EVENTS_BY_RUN) == [("early", 19)]
     _, (outcome, files) = push(project.store, prefix)
     assert outcome == "pushed"
-    assert 0 < files <= 1041 - 200
-    assert len(prefix.paths()) > 1041
-    assert rows(prefix.url, "SELECT count(*) FROM logs", "big") == [(520 * 19,)]
+    assert 0 < files <= 1042 - 200
+    assert len(prefix.paths()) > 1042
+    assert rows(prefix.url, "SELECT count(*) FROM logs", "big") == [(347 * 19,)]
     assert push(project.store, prefix) == [("up to date", 0)] * 2
     sotlog.open(prefix.url).remove(keep_last=0)
     assert prefix.paths() == []
@@ -151,4 +151,4 @@ def test_the_doctor_tries_the_bucket(project, prefix):
     done = project.cli("doctor", "--format", "json", status=1, SOTLOG_DIR=prefix.url)
     checks = {row["check"]: row for row in json.loads(done.stdout)}
     assert checks["store"]["detail"] == f"{prefix.url}, 0 runs"
-    assert checks["recording"]["status"] == "problem"
+    assert checks["settings"]["status"] == "problem"

@@ -16,8 +16,8 @@ from sotlog.cli import formats
 from sotlog.cli.formats import Format
 from sotlog.cli.options import FormatOption, StoreOption
 from sotlog.core.errors import SotlogError
-from sotlog.core.layout import is_url
-from sotlog.core.settings import VARIABLES, parse_settings
+from sotlog.core.layout import store_name
+from sotlog.core.settings import VARIABLES, is_url, parse_settings
 from sotlog.core.text import counted
 from sotlog.core.version import VERSION
 from sotlog.journal.filesystem import is_mappable
@@ -118,14 +118,11 @@ def _settings(store: str | None) -> Iterator[Check]:
     state = "recording is on" if settings.enabled else "recording is off until SOTLOG=1 is set"
     detail = "\n".join([", ".join([state, *given]), *problems])
     yield Check("settings", "problem" if problems else "ok", detail)
-    location = store or settings.dir
-    if not is_url(location):
+    location = store_name(store) or settings.dir
+    if is_url(location):
+        yield _bucket(location)
+    else:
         yield _folder(Path(os.path.abspath(os.path.expanduser(location))))
-        return
-    yield _bucket(location)
-    if is_url(settings.dir):
-        advice = "Nothing can be recorded into a URL. Make SOTLOG_DIR a folder, and push from it."
-        yield Check("recording", "problem", advice)
 
 
 def _bucket(url: str) -> Check:

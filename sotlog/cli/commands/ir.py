@@ -28,6 +28,7 @@ def ir(
     diff: Annotated[
         str | None, Help("Show what changes from --stage to this one.", "STAGE")
     ] = None,
+    rank: Annotated[int | None, Help("The rank. Default: the lowest that has it.", "N")] = None,
     shapes: Annotated[bool, Help("Add symbolic shapes, recorded with ir[shapes].")] = False,
     lines: Annotated[bool, Help("Add the source line of each op.")] = False,
     raw: Annotated[bool, Help("Print the framework's own text.")] = False,
@@ -44,14 +45,14 @@ def ir(
     if raw + (graph or bool(output)) + bool(diff) > 1:
         raise SotlogError("choose one of --raw, --diff and --graph.")
     run, subgraph = ["latest", *names][-2:]
-    source = Store(store).ir(subgraph, stage, run)
+    source = Store(store).ir(subgraph, stage, run, rank)
     style = ir_text.Style(shapes, lines, sys.stdout.isatty() and not os.environ.get("NO_COLOR"))
     if shapes and not any(op.symbolic_shape for op in source.ops):
         notify_once("no symbolic shapes here. SOTLOG_COLLECT=ir[shapes] adds them to `captured`.")
     if raw:
         print(printable(source.text))
     elif diff:
-        write_lines(ir_text.diff_lines(source, Store(store).ir(subgraph, diff, run), style))
+        write_lines(ir_text.diff_lines(source, Store(store).ir(subgraph, diff, run, rank), style))
     elif graph or output:
         _draw(source, style, output)
     else:

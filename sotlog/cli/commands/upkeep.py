@@ -40,7 +40,7 @@ def verify(
 def rebuild(
     run: RunsArgument = None, *, store: StoreOption = None, format: FormatOption = Format.TABLE
 ) -> None:
-    """Derive ops and fingerprints again from the events."""
+    """Derive ops, fingerprints and metrics again from the events."""
     _write(("run_id", "run", "ops"), Store(store).rebuild(run or ()), format)
 
 

@@ -43,6 +43,7 @@ def _open(selection: Selection, stored: StoredRun) -> OpenRun:
     for damage in selection.damaged_manifests:
         if os.path.dirname(damage.path) == stored.folder:
             raise Refusal("damaged", f"{damage.path} {damage.problem}")
+    run.add_metrics()  # Readers of a bucket could not keep them.
     refuse_damaged(run)
     if not run.parts:  # It may be about to write its first event.
         raise Refusal("empty", "it has no events.")
