@@ -53,12 +53,17 @@ def rows(folder: Path) -> Iterator[Row]:
         yield faster("  the same", ours, name, first_round[name], "ns", None)
     yield faster("  with the CPU of sealing", ours + times["sealing"], best, times[best], "ns", 1.5)
     # Its last build is for the Python that MindSpore runs on.
-    ours, theirs = _compare(folder, ["sotlog", "picologging"], "numbers", 5, python_of("mindspore")).values()
+    ours, theirs = _compare(
+        folder, ["sotlog", "picologging"], "numbers", 5, python_of("mindspore")
+    ).values()
     yield faster("  on Python 3.12", ours, "picologging", theirs, "ns", 3)
     for case, label in (("none", "a field is None"), ("unique text", "a text never repeats")):
         times = _compare(folder, ["sotlog", "structlog"], case, rounds=3)
         yield faster(f"  {label}", times["sotlog"], "structlog", times["structlog"], "ns", None)
-    for peer, python, least in (("structlog", sys.executable, 1), ("paddle", python_of("paddle"), 3)):
+    for peer, python, least in (
+        ("structlog", sys.executable, 1),
+        ("paddle", python_of("paddle"), 3),
+    ):
         ours, theirs = _compare(folder, ["sotlog", peer], "disabled", 7, python).values()
         yield faster("disabled log.v", ours, peer, theirs, "ns", least)
 

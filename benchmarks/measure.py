@@ -10,12 +10,10 @@ import sys
 import time
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 WORKLOADS = Path(__file__).parent / "workloads"
 SOTLOG = str(Path(sys.executable).with_name("sotlog"))
-
-Name = TypeVar("Name", bound=Hashable)
 
 
 class Row(NamedTuple):
@@ -52,7 +50,9 @@ def run(command: list[str], folder: Path, **variables: str) -> str:
     return done.stdout
 
 
-def workload(name: str, *arguments: object, folder: Path, python: str = sys.executable, **variables: str) -> Any:
+def workload(
+    name: str, *arguments: object, folder: Path, python: str = sys.executable, **variables: str
+) -> Any:
     """Run a script of `workloads/`, whose last line of output is its result as JSON."""
     command = [python, str(WORKLOADS / f"{name}.py"), *map(str, arguments)]
     return json.loads(run(command, folder, **variables).splitlines()[-1])
@@ -90,7 +90,9 @@ def median_cost(costs: Iterable[Cost]) -> Cost:
     return Cost._make(map(statistics.median, zip(*costs, strict=True)))
 
 
-def in_turns(measurements: Mapping[Name, Callable[[], float]], rounds: int) -> dict[Name, float]:
+def in_turns[Name: Hashable](
+    measurements: Mapping[Name, Callable[[], float]], rounds: int
+) -> dict[Name, float]:
     """The median of each. Taking turns spreads a noisy spell over all of them."""
     samples = [[measure() for measure in measurements.values()] for _ in range(rounds)]
     return dict(zip(measurements, map(statistics.median, zip(*samples, strict=True)), strict=True))

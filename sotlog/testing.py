@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 from sotlog import boot
 from sotlog.cli import diff_text, findings_text
-from sotlog.recording.recorder import recorder
 from sotlog.core.arguments import OneOrMore, PathLike
+from sotlog.recording.recorder import recorder
 from sotlog.store import Store
 
 if TYPE_CHECKING:

@@ -11,6 +11,7 @@ from typing import Any
 import duckdb
 from duckdb.sqltypes import DuckDBPyType
 
+from sotlog.analysis.row_order import ignores_order
 from sotlog.core import schema
 from sotlog.core.errors import SotlogError
 from sotlog.core.schema import Table
@@ -22,7 +23,9 @@ from sotlog.storage.runs import OpenRun
 Row = dict[str, Any]
 
 _STORED = re.compile(r"\bstored\.(\w+)")
-_READS_CATALOG = re.compile(r"information_schema|duckdb_|sqlite_|pg_|\bshow\b|\bquery\w*\s*\(")
+_READS_CATALOG = re.compile(r"information_schema|duckdb_|sqlite_|pg_|\bshow\b")
+_COMPUTES_TABLE_NAMES = re.compile(r"\bquery\w*\s*\(")
+_EVENT_ORDER = " ORDER BY run_id, process, seq"
 
 
 @contextlib.contextmanager
@@ -45,7 +48,8 @@ class Database:
         self._connection = connect(scratch)
         self._in_use = threading.Lock()
         self._run_column = "run"
-        self._created: set[str] = set()
+        self._views: dict[str, str] = {}
+        self._filled: set[str] = set()
         files, folders = self._readable(scratch)
         self._connection.execute(
             "SET enable_progress_bar = false; "  # It would be printed into the user's output.
@@ -112,18 +116,26 @@ class Database:
             raise SotlogError(f"a query is one SELECT, and cannot change the store.{hint}")
         # Making a view reads files, so only those are made that the text may mean.
         text = sql.lower()
-        words, wants_all = set(re.findall(r"\w+", text)), _READS_CATALOG.search(text)
-        for name in schema.table_names():
-            if name in words or wants_all:
-                self._create_table(schema.table(name))
+        words = set(re.findall(r"\w+", text))
+        if _COMPUTES_TABLE_NAMES.search(text):
+            words |= set(schema.table_names())
+        for table in map(schema.table, schema.table_names()):
+            if not table.internal and (table.name in words or _READS_CATALOG.search(text)):
+                self._create_table(table, sql, words)
 
-    def _create_table(self, table: Table) -> None:
-        if table.internal or table.name in self._created:
-            return
+    def _create_table(self, table: Table, sql: str, words: set[str]) -> None:
+        """One that the query does not name is only there to be listed, and gets no rows."""
         source = self._view_sql(table)
         for name in _STORED.findall(source) if table.name != "runs" else ():
-            if f"stored.{name}" not in self._created:
+            if name in self._filled:
+                continue
+            if words & {name, table.name}:
                 self._create_view(f"stored.{name}", self._stored_sql(schema.table(name)))
+                self._filled.add(name)
+            else:
+                self._create_view(f"stored.{name}", _no_rows(schema.table(name)))
+        if table.name == "events" and ignores_order(self._connection, sql):
+            source = source.replace(_EVENT_ORDER, "")
         self._create_view(table.name, source)
 
     def _view_sql(self, table: Table) -> str:
@@ -142,7 +154,7 @@ class Database:
 
     def _stored_sql(self, table: Table) -> str:
         # The empty row set supplies the columns that no file has.
-        source = f"SELECT {typed(table.stored_columns, {})} WHERE false"
+        source = _no_rows(table)
         if files := [file_pattern(path) for run in self.runs for path in run.files(table.name)]:
             options = "union_by_name = true, hive_partitioning = false"
             source += f" UNION ALL BY NAME FROM read_parquet({literal(files)}, {options})"
@@ -153,8 +165,10 @@ class Database:
 
     def _create_view(self, name: str, source: str) -> None:
         # The query binds it anyway, and that is most of the time of a small query.
-        self._connection.execute(f"CREATE OR REPLACE VIEW {name} WITH (DEFER_BINDING) AS {source}")
-        self._created.add(name)
+        if self._views.get(name) != source:
+            view = f"VIEW {name} WITH (DEFER_BINDING) AS {source}"
+            self._connection.execute(f"CREATE OR REPLACE {view}")
+            self._views[name] = source
 
     def _runs_sql(self, table: Table) -> str:
         columns = [
@@ -169,6 +183,10 @@ class Database:
         )
 
 
+def _no_rows(table: Table) -> str:
+    return f"SELECT {typed(table.stored_columns, {})} WHERE false"
+
+
 def _events_sql() -> str:
     common = [*schema.common_columns("run"), *schema.common_columns("event")]
     stamps = ", ".join(identifier(column.name) for column in common)
@@ -177,4 +195,4 @@ def _events_sql() -> str:
         f"split_part({table.summary}, chr(10), 1) AS summary FROM stored.{table.name}"
         for kind, table in schema.kinds().items()
     ]
-    return " UNION ALL ".join(selects) + " ORDER BY run_id, process, seq"
+    return " UNION ALL ".join(selects) + _EVENT_ORDER

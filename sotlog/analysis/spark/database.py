@@ -77,7 +77,7 @@ class SparkDatabase(BindingDatabase):
             for name in frames
             if frames[name] is None
         }
-        if "runs" in self._created:  # The check may have found damage.
+        if "runs" in self._views:  # The check may have found damage.
             self._create_view("runs", self._view_sql(schema.table("runs")))
         for name in names & translation.local.keys():
             if rows := self._connection.sql(translation.local[name]).to_arrow_table():
