@@ -1,1 +1,1 @@
-"""The adapter for torch.compile. Its hooks were checked against torch 2.13."""
+"""The adapter for torch.compile. Its hooks were checked against torch 2.16."""

@@ -43,6 +43,12 @@ def _exception(kind: type, *args: object) -> object:
     return error
 
 
+def _sequence(kind: Any, *items: object) -> object:
+    if issubclass(kind, tuple) and hasattr(kind, "_fields"):
+        return tuple.__new__(kind, items)
+    return list(items) if issubclass(kind, list) else items
+
+
 def _is_reachable(source: Any) -> bool:
     """Whether it leads to a variable that exists before the graph runs."""
     sources = module("_dynamo.source")
@@ -71,10 +77,7 @@ class Arguments:
     def read(self, variable: Any) -> Reader:
         # Nearly any other question about an unrealized variable, `isinstance` too, adds a guard.
         if not variable.is_realized():
-            value = variable.original_value()
-            if isinstance(value, module("_dynamo.variables.lazy").LazySymNodeFormatString):
-                return self.call(value.fmt_var.value.format, [value.sym_node_var], {})
-            return self._existing(variable.source)
+            return self._unrealized(variable)
         variable = variable.unwrap()
         if self._is_unchanged(variable) and not variable.is_tensor():
             return self._existing(variable.source)
@@ -85,6 +88,14 @@ class Arguments:
             return self._built(variable)
         finally:
             self._open.remove(id(variable))
+
+    def _unrealized(self, variable: Any) -> Reader:
+        value = variable.original_value()
+        if isinstance(value, module("_dynamo.variables.lazy").LazySymNodeFormatString):
+            return self.call(value.fmt_var.value.format, [value.sym_node_var], {})
+        if variable.source is None:  # Such as `step + 1`, while nothing depends on its value.
+            return self.call(variable._cache.op, variable._cache.args, {})
+        return self._existing(variable.source)
 
     def _is_unchanged(self, variable: Any) -> bool:
         is_input = _is_reachable(variable.source)
@@ -136,10 +147,10 @@ class Arguments:
             return self.call(variable.format_string.format, variable.sym_args, variable.sym_kwargs)
         if isinstance(variable, kinds.ExceptionVariable):
             return self.call(functools.partial(_exception, variable.exc_type), variable.args, {})
-        if isinstance(variable, kinds.UserDefinedObjectVariable):
-            return self._object(variable)
         if container := self._container(variable):
             return container
+        if isinstance(variable, kinds.UserDefinedObjectVariable):
+            return self._object(variable)
         if variable.is_python_constant():
             return _constant(variable.as_python_constant())
         return _constant(f"<{variable.python_type_name()}>")
@@ -149,11 +160,12 @@ class Arguments:
         if isinstance(variable, kinds.RangeVariable):
             return self.call(range, variable.items, {})
         if isinstance(variable, kinds.BaseListVariable):
-            sequence = list if isinstance(variable, kinds.ListVariable) else tuple
-            return self.call(lambda *items: sequence(items), variable.items, {})
-        if isinstance(variable, module("_dynamo.variables.sets").SetVariable):
+            return self.call(
+                functools.partial(_sequence, variable.python_type()), variable.items, {}
+            )
+        if isinstance(variable, module("_dynamo.variables.sets").BaseSetVariable):
             return self.call(lambda *items: list(items), [key.vt for key in variable.items], {})
-        if isinstance(variable, module("_dynamo.variables.dicts").DictViewVariable):
+        if isinstance(variable, kinds.DictViewVariable):
             return self.call(lambda *items: list(items), variable.view_items_vt, {})
         if isinstance(variable, kinds.ConstDictVariable):
             pairs = [(self.read(key.vt), self.read(item)) for key, item in variable.items.items()]
@@ -163,10 +175,6 @@ class Arguments:
     def _object(self, variable: Any) -> Reader:
         """One that was made or changed in the function."""
         value, kind = variable.value, type(variable.value)
-        if (contents := variable._base_vt) is not None:
-            if issubclass(kind, tuple) and hasattr(kind, "_fields"):
-                return self.call(lambda *items: tuple.__new__(kind, items), contents.items, {})
-            return self._built(contents)
         attributes = self._output.side_effects.store_attr_mutations.get(variable)
         if not attributes:
             is_constant = variable.is_python_constant()

@@ -50,8 +50,7 @@ def _described(compiled: Any) -> tuple[str, CodeType | None]:
 def _shared_timer() -> Callable[[], None]:
     """Where one decorator serves several functions, its wrapper's frame tells which is called."""
     try:
-        caller: Any = sys._getframe(1)
-        variables = (caller.f_back if caller.f_code.co_name == "<listcomp>" else caller).f_locals
+        variables = sys._getframe(1).f_locals
         function, layer = variables.get("fn"), module("nn").Module
         # A decorated class of modules has both methods compiled, and one calls the other.
         if function is layer._wrapped_call_impl:

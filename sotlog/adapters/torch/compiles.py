@@ -14,7 +14,7 @@ from sotlog.adapters.torch.attempt import Attempt, Stop, current
 from sotlog.adapters.torch.internals import FRAMEWORK, module
 from sotlog.adapters.torch.settings import record_settings
 from sotlog.logtext.torch import records
-from sotlog.logtext.torch.breaks import Frame, parse_break, reasons
+from sotlog.logtext.torch.breaks import NEVER_SUPPRESSED, Frame, parse_break, reasons
 from sotlog.recording.origins import Origin
 from sotlog.recording.paths import stored_path
 from sotlog.recording.recorder import Recording
@@ -117,7 +117,7 @@ def _is_survived(error: BaseException) -> bool:
     box = arguments.get("convert_frame_box")
     if arguments.get("one_graph") or (box and box.error_on_graph_break):
         return False
-    if isinstance(error, errors.UncapturedHigherOrderOpError) or not isinstance(error, Exception):
+    if type(error).__name__ in NEVER_SUPPRESSED or not isinstance(error, Exception):
         return False
     is_soft = isinstance(error, errors.Unsupported | errors.UserError)
     return is_soft or bool(module("_dynamo.config").suppress_errors)

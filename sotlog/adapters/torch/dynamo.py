@@ -5,14 +5,14 @@ from sotlog.adapters.torch import calls, inlines, trace_log
 from sotlog.adapters.torch.internals import hide_sotlog, module
 from sotlog.recording.recorder import recorder
 
-_KNOWN_VERSION = "2.13."
+_KNOWN_VERSION = "2.16."
 
 
 def install() -> None:
     hide_sotlog()
     version = module().__version__
     if not version.startswith(_KNOWN_VERSION):
-        recorder.report(f"torch {version} is not 2.13, so the recording may have gaps.")
+        recorder.report(f"torch {version} is not 2.16, so the recording may have gaps.")
     for install_part in (trace_log.install, calls.install, inlines.install):
         with contained(f"installing {install_part.__module__}"):
             install_part()

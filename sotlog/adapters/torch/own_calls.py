@@ -23,7 +23,7 @@ def install() -> None:
     variables = module("_dynamo.variables")
     # Dynamo takes a function in a skipped file for the one, and any method for the other.
     _intercept(variables.SkipFunctionVariable, lambda variable: (variable.value, []))
-    _intercept(variables.UserMethodVariable, lambda variable: (variable.fn, [variable.obj]))
+    _intercept(variables.UserMethodVariable, lambda variable: (variable.fn, variable.self_args()))
     graphs = module("_dynamo.output_graph").OutputGraph
     surround(graphs, "codegen_suffix", _hand_over, lambda *_: None, always=True)
 
@@ -33,8 +33,9 @@ def _intercept(owner: Any, callee_of: Callable[[Any], tuple[Any, list[Any]]]) ->
 
     @functools.wraps(original)
     def call_function(variable: Any, tx: Any, args: Any, kwargs: dict[str, Any]) -> Any:
-        function, bound = callee_of(variable)
-        result = None
+        function = result = None
+        with contained("recognising a sotlog call"):
+            function, bound = callee_of(variable)
         if deferred.is_registered(function):
             result = _registered_call(tx, function, [*bound, *args], kwargs)
         return original(variable, tx, args, kwargs) if result is None else result
@@ -84,7 +85,7 @@ def _install(output: Any, function: Callable[..., Any]) -> Any:
     """Gives the rewritten function a global variable, and returns its name."""
     # Another process would load the code from the precompile cache without that variable.
     if output.package:
-        output.package.bypass_current_entry()
+        output.package.bypass_current_compile()
         output.package = None
     return output.install_global("__sotlog", function)
 

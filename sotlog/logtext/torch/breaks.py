@@ -20,7 +20,7 @@ _BARE_REASON = re.compile(
 )
 _INCIDENTAL = re.compile(r" at 0x[0-9a-f]+| in file (?:`[^`]*`|/\S+)")
 _OUTPUT = re.compile(
-    r"builtin(?: operator `|: |Variable\()print\b|^logging\.Logger methods", re.IGNORECASE
+    r"builtin(?: operator `|: |Variable\()print\b|logging\.Logger methods", re.IGNORECASE
 )
 # By what Dynamo calls the break, or called it before torch 2.7.
 _BREAK_CATEGORIES = (
@@ -28,7 +28,12 @@ _BREAK_CATEGORIES = (
         "control_flow",
         re.compile(r"Data-dependent (?:branching|assertion|jump)|^Dynamic control flow"),
     ),
-    ("host_read", re.compile(r"Tensor\.(?:item|tolist|numpy)\b|[Dd]ata dependent operator")),
+    (
+        "host_read",
+        re.compile(
+            r"Tensor\.(?:item|tolist|numpy)\b|[Dd]ata dependent operator|^repr\(\) on tensor"
+        ),
+    ),
     ("dynamic_shape", re.compile(r"[Dd]ynamic shape operator|data-dependent")),
     (
         "explicit",
@@ -45,6 +50,14 @@ _FALLBACK_CATEGORIES = (
     ("break_in_loop", re.compile(r"graph break in loop")),
     ("explicit", re.compile(r"skip_frame")),
     ("exception", re.compile(r"Observed exception")),
+)
+
+# Dynamo raises these even under `suppress_errors`.
+NEVER_SUPPRESSED = (
+    "UncapturedHigherOrderOpError",
+    "ResumePrologueTracingError",
+    "CompileOnOneRankUnsupported",
+    "PrecompileError",
 )
 
 

@@ -34,9 +34,15 @@ _DTYPES = {
     "Byte": "uint8",
 }
 _GLOBAL_STATE = re.compile(r"GLOBAL_STATE changed: (.*)")
+_FUNCTION_MODES = "___check_torch_function_mode_stack()"
 _IDENTITY = re.compile(
     r"___check_(?:obj|type)_id\((.*?), \d+\)|expected type of '(.*)' to be|^(.*) is (?:not )?None$"
+    r"|Accessor: Not a function on (.*)"
 )
+# A dict's guard states how it failed, and an empty container's has no `len`.
+_LENGTH = re.compile(r"len\((.*)\) != (\d+)|not ([\w.\[\]']+)")
+# What `mark_dynamic` and its like leave on a tensor. The message does not name the tensor.
+_MARKING = re.compile(r"_(?:has_)?dynamo_\w+ ")
 _SIZE = re.compile(r"[A-Za-z_][\w.]*(?:\[[^\]]*\][\w.]*)*?\.size\(\)\[\d+\]")
 _COMPARISON = re.compile(r"(.*?) == (.*)")
 _RANGE = re.compile(r"(?:-?[\d.]+ <=? )?([A-Za-z_][^ ]*)(?: (?:[<>]=?|!=) -?[\d.]+)?")
@@ -124,9 +130,15 @@ def _failure(version: int, guard: Guard) -> Failure:
         return _tensor_failure(version, guard, found)
     if found := _GLOBAL_STATE.match(text):
         return Failure(version, guard, "mode", found[1].strip())
+    if text == _FUNCTION_MODES:
+        return Failure(version, guard, "mode", "torch function modes")
+    if found := _LENGTH.fullmatch(text):
+        return Failure(version, guard, "shape", f"len({found[1] or found[3]})", found[2] or "0")
     if found := _IDENTITY.search(text):
-        source = found[1] or found[2] or found[3]
+        source = next(filter(None, found.groups()), "")
         return Failure(version, guard, "mode" if source.endswith(".training") else "object", source)
+    if _MARKING.match(text):
+        return Failure(version, guard, "shape", "marked dimensions")
     if found := _SIZE.search(text):
         return Failure(version, guard, "shape", found[0])
     if found := _COMPARISON.fullmatch(text):

@@ -33,6 +33,7 @@ REDUNDANT = re.compile(
     r"describe_(?:storage|tensor|source)|str|torch_version|dynamo_error|fx_graph_runnable"
     r"|.*_(?:ORIGINAL|MODIFIED)_BYTECODE|torch\._functorch\.config|aot_forward_graph_fw_metadata"
     r"|backward_(?:pro|epi)logue|compiled_f(?:unction|n)_\w+|runtime_wrapper_orchestration"
+    r"|aot_autograd_runtime_wrappers"
 )
 CONFIGS = {
     "dynamo_config": "torch._dynamo.config",

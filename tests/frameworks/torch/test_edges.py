@@ -121,6 +121,57 @@ def test_causes_of_recompiles(project):
     ]
 
 
+def test_causes_whose_guard_is_no_comparison(project):
+    record(
+        project,
+        """
+        f = fast(lambda x, items: x + len(items))
+        f(x, []), f(x, [1])
+        f = fast(lambda x, named: x + sum(named.values()))
+        f(x, {"a": 1}), f(x, {"a": 1, "b": 1})
+        f = fast(lambda x, act: act(x))
+        f(x, lambda t: t + 1), f(x, torch.relu)
+        f, marked = fast(lambda x: x + 1), x.clone()
+        torch._dynamo.mark_dynamic(marked, 0)
+        f(x), f(marked)
+        f = fast(lambda x: x + 2)
+        f(x)
+        with torch.device("cpu"):
+            f(x)
+    """,
+    )
+    assert project.tuples("SELECT cause, subject, expected, actual FROM recompiles") == [
+        ("shape", "len(items)", "0", "1"),
+        ("shape", "len(named)", "1", "2"),
+        ("object", "act.__code__", None, None),
+        ("shape", "marked dimensions", None, None),
+        ("mode", "torch function modes", None, None),
+    ]
+
+
+def test_breaks_in_comprehensions_and_f_strings(project):
+    record(
+        project,
+        """
+        @fast
+        def totals(x):
+            y = x + 1
+            sums = [(y * i).sum().item() for i in range(2)]
+            return y + len(sums)
+        @fast
+        def shown(x):
+            y = x + 1
+            return y, f"{y!r}"
+        totals(x), shown(x)
+    """,
+    )
+    assert project.tuples("SELECT function, line, category FROM graph_breaks") == [
+        ("totals", 8, "host_read"),
+        ("shown", 13, "host_read"),
+    ]
+    assert project.rows("FROM fallbacks") == []
+
+
 def test_names_of_what_is_compiled(project):
     record(
         project,

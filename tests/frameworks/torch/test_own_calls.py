@@ -210,6 +210,8 @@ def test_values_are_recorded_as_they_are_without_compiling(project):
         import collections, dataclasses, sys, types
         Pair = collections.namedtuple("Pair", "left right")
         class Refused(Exception): pass
+        class Listed(list): pass
+        class Named(dict): pass
         @dataclasses.dataclass
         class State:
             count: int
@@ -230,6 +232,8 @@ def test_values_are_recorded_as_they_are_without_compiling(project):
             circle = [n]
             circle.append(circle)
             log.info("others", range=range(3), all=nested.values(), set={x}, circle=circle)
+            log.info("subclasses", listed=Listed([n]), named=Named(n=n), frozen=frozenset([n]))
+            log.info("collections", queue=collections.deque([n]), of=collections.OrderedDict(n=n))
             bound = log.bind(a=1, b=n, c=3)
             bound.unbind("a").try_unbind("c", "d").info("unbound", on=log.is_enabled_for(10))
             bound.new(d=4).info("new")
@@ -249,6 +253,22 @@ def test_values_are_recorded_as_they_are_without_compiling(project):
     record(project, source, "compiled")
     assert logged(project, "call IS NOT NULL") == expected
     assert expected[0][1]["nested"] == {"lists": [[0, 0], [0]]}
+
+
+def test_arithmetic_in_arguments_adds_no_recompile(project):
+    record(
+        project,
+        """
+        @torch.compile(backend="eager", fullgraph=True)
+        def f(x, n, name):
+            log.info("next", n=(n + 1) * 2, name=name + "!")
+            return x + 1
+        for n in range(3):
+            f(x, n, str(n))
+    """,
+    )
+    assert logged(project) == [("next", {"n": (n + 1) * 2, "name": f"{n}!"}) for n in range(3)]
+    assert project.rows("FROM recompiles") == []
 
 
 def test_the_exception_that_is_being_handled(project):

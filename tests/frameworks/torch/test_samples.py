@@ -185,6 +185,12 @@ def test_inductor_stages_phases_and_cache(samples):
     assert samples.rows("what a pass changed", "inductor_hit") == []
 
 
+def test_only_records_with_news_are_unknown(samples):
+    assert samples.column("SELECT DISTINCT name FROM unknown_events") == [
+        "torch.dynamo_side_effects"
+    ]
+
+
 def test_helper_interpreters_leave_nothing(samples):
     assert set(samples.column("SELECT processes FROM runs")) == {1}
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from sotlog.importing.formats.torch.notes import Compile, End, Failed
 from sotlog.importing.scanning.rows import Spot
-from sotlog.logtext.torch.breaks import Break, Frame, reasons
+from sotlog.logtext.torch.breaks import NEVER_SUPPRESSED, Break, Frame, reasons
 from sotlog.logtext.torch.records import CONFIGS, config_settings
 
 # Dynamo runs the frame eagerly after these, unless it was asked for one graph.
@@ -21,7 +21,8 @@ def _failed(compile: Compile, metrics: Mapping[str, Any], reports_breaks: bool) 
     kind, text = kind.removesuffix("'>").rpartition(".")[2], metrics.get("fail_reason") or kind
     reason, error = reasons(text)[0], f"{kind}: {text.strip()}"
     if kind not in _SOFT_ERRORS:
-        return Failed(reason, error, is_survived=bool(metrics.get("config_suppress_errors")))
+        is_suppressed = bool(metrics.get("config_suppress_errors")) and kind not in NEVER_SUPPRESSED
+        return Failed(reason, error, is_survived=is_suppressed)
     # Under fullgraph=True it logs no break.
     is_refused = reports_breaks and not compile.stop and reason.fallback_category != "cache_full"
     return Failed(reason, error if is_refused else None, is_survived=not is_refused)
