@@ -3,7 +3,6 @@
 import contextlib
 import os
 import tempfile
-import time
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -28,7 +27,6 @@ if TYPE_CHECKING:
 Rules = str | Iterable[str] | None
 
 HISTORY_RUNS = 20
-_SHORTEST_PAUSE_S, _LONGEST_PAUSE_S = 0.25, 5.0
 
 
 class Answer(NamedTuple):
@@ -171,7 +169,7 @@ class Store:
         follow: bool = False,
     ) -> Iterator[dict[str, Any]]:
         """A run's log rows, oldest first. With `follow` they go on until the run ends."""
-        from sotlog.analysis.log_rows import LogFilter
+        from sotlog.analysis.log_rows import LogFilter, followed_rows, present_rows
 
         if tail is not None and tail < 0:
             raise SotlogError("the number of rows cannot be negative.")
@@ -185,29 +183,13 @@ class Store:
         with self._reading() as (selection, _):
             # By its folder from here on, since `latest` may become another run.
             folder = selection.one(os.fspath(run)).stored.folder
-        return self._log_rows(folder, conditions, tail, follow)
 
-    def _log_rows(
-        self, folder: str, conditions: list[str], tail: int | None, follow: bool
-    ) -> Iterator[dict[str, Any]]:
-        from sotlog.analysis.log_rows import Follower, log_rows
-
-        follower = Follower(conditions, tail)
-        while True:
-            started = time.monotonic()
+        @contextlib.contextmanager
+        def look() -> Iterator[Database]:
             with self._reading() as (selection, database), sql_errors():
-                run = selection.one(folder)
-                # Each look converts what is not sealed yet, on cores that the job needs.
-                pause_s = min(
-                    max(4 * (time.monotonic() - started), _SHORTEST_PAUSE_S), _LONGEST_PAUSE_S
-                )
-                opened = database([run])
-                yield from (
-                    follower.new_rows(opened) if follow else log_rows(opened, conditions, tail)
-                )
-            if not follow or run.row()["status"] != "running":
-                return
-            time.sleep(pause_s)
+                yield database([selection.one(folder)])
+
+        return (followed_rows if follow else present_rows)(look, conditions, tail)
 
     def export(
         self,

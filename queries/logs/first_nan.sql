@@ -10,6 +10,13 @@
 -- column fields: its fields
 SELECT run, rank, step, file, line, message, fields
 FROM logs
-WHERE regexp_matches(fields, '[:\[,]"(NaN|-?Infinity)"')
-    OR (verbosity IS NULL AND regexp_matches(message, '\b(nan|inf)\b'))
+-- Looking for the words first spares most rows the pattern.
+WHERE (
+        (contains(fields, 'NaN"') OR contains(fields, 'Infinity"'))
+        AND regexp_matches(fields, '[:\[,]"(NaN|-?Infinity)"')
+    )
+    OR (
+        verbosity IS NULL AND (contains(message, 'nan') OR contains(message, 'inf'))
+        AND regexp_matches(message, '\b(nan|inf)\b')
+    )
 ORDER BY time, seq, run_id, process

@@ -1,4 +1,4 @@
--- What happened last, newest first.
+-- What happened last, newest first. `ranks` counts among at least the last 10,000 events.
 --
 -- phrase: last events
 -- phrase: what happened last
@@ -7,6 +7,22 @@
 -- column kind: the kind of event
 -- column summary: one line about it
 SELECT run, rank, time, kind, summary
-FROM events
--- Many lines of an imported log have no time.
+FROM (
+    (
+        SELECT run_id, run, rank, process, seq, time, log_line, kind, summary
+        FROM events
+        WHERE log_line IS NULL
+        ORDER BY time DESC, seq DESC, run_id, process
+        LIMIT $enough
+    )
+    UNION ALL
+    -- Many lines of an imported log have no time.
+    (
+        SELECT run_id, run, rank, process, seq, time, log_line, kind, summary
+        FROM events
+        WHERE log_line IS NOT NULL
+        ORDER BY log_line DESC, seq DESC, run_id, process
+        LIMIT $enough
+    )
+)
 ORDER BY if(log_line IS NULL, time, NULL) DESC, log_line DESC, seq DESC, run_id, process

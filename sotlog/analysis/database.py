@@ -134,7 +134,7 @@ class Database:
                 self._filled.add(name)
             else:
                 self._create_view(f"stored.{name}", _no_rows(schema.table(name)))
-        if table.name == "events" and ignores_order(self._connection, sql):
+        if table.name == "events" and ignores_order(self._connection, sql, "events"):
             source = source.replace(_EVENT_ORDER, "")
         self._create_view(table.name, source)
 

@@ -1,7 +1,11 @@
 """Folds the rows that ranks have in common, so that 64 ranks do not repeat each one."""
 
+import math
+
 from sotlog.analysis.database import Database
 from sotlog.storage.engine import identifier
+
+_ENOUGH, _TOO_MANY = 10_000, 10_000_000
 
 
 def _is_a_time(column: str, sql_type: str) -> bool:
@@ -15,10 +19,14 @@ def finished_sql(database: Database, sql: str, limit: int | None) -> str:
     In a distributed run, `ranks` says how many ranks gave a row and `first_rank` names one.
     A time holds its highest value.
     """
+    ranks = sum(len(run.ranks) for run in database.runs)
+    # A query over all events may stop here, so that they need not all be sorted to be folded.
+    enough = math.inf if limit is None else max(limit * max(ranks, 1), _ENOUGH)
+    sql = sql.replace("LIMIT $enough", f"LIMIT {enough}" if enough < _TOO_MANY else "")
     types = {name: str(kind) for name, kind in database.describe(sql)}
     source, select = f"(\n{sql}\n)", "*"
     if types.pop("rank", None) and types:
-        if sum(len(run.ranks) for run in database.runs) <= 1:
+        if ranks <= 1:
             select = "* EXCLUDE (rank)"
         else:
             source = f"({_folded(source, types)})"

@@ -2,7 +2,9 @@
 
 import collections
 import re
-from collections.abc import Iterable, Iterator, Sequence
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -21,6 +23,10 @@ _ORDER = ("log_file", "log_line", "time", "process", "seq")
 # A thread may write its event after others that were numbered later. It is taken to have done so
 # by the next look, or after so many others.
 _OVERTAKEN = 100_000
+_SHORTEST_PAUSE_S, _LONGEST_PAUSE_S = 0.25, 5.0
+
+# Opens a run as it is at that moment.
+Look = Callable[[], AbstractContextManager[Database]]
 
 
 class LogFilter(NamedTuple):
@@ -134,3 +140,22 @@ class Follower:
         given.above.add(row["seq"])
         if len(given.above) > 3 * _OVERTAKEN:
             given.raise_floor(max(given.above) - _OVERTAKEN)
+
+
+def present_rows(look: Look, conditions: Sequence[str], last: int | None) -> Iterator[Row]:
+    with look() as database:
+        yield from log_rows(database, conditions, last)
+
+
+def followed_rows(look: Look, conditions: Sequence[str], last: int | None) -> Iterator[Row]:
+    """Until the run ends."""
+    follower = Follower(conditions, last)
+    while True:
+        started = time.monotonic()
+        with look() as database:
+            # Each look converts what is not sealed yet, on cores that the job needs.
+            pause_s = 4 * (time.monotonic() - started)
+            yield from follower.new_rows(database)
+        if database.runs[0].row()["status"] != "running":
+            return
+        time.sleep(min(max(pause_s, _SHORTEST_PAUSE_S), _LONGEST_PAUSE_S))

@@ -17,17 +17,30 @@ def _nodes(tree: object) -> Iterator[dict[str, Any]]:
             yield from _nodes(branch)
 
 
-def ignores_order(connection: Connection, sql: str) -> bool:
-    """True only for a plain SELECT from one table that counts its rows or sorts them itself."""
+def ignores_order(connection: Connection, sql: str, table: str) -> bool:
+    """True only where each use of the table is a SELECT that counts its rows or sorts them."""
     ((text,),) = connection.sql(f"SELECT json_serialize_sql({literal(sql)})").fetchall()
     nodes = list(_nodes(json.loads(text)))
-    selects = [node for node in nodes if str(node.get("type")).endswith("_NODE")]
-    if len(selects) != 1 or selects[0].get("from_table", {}).get("type") != "BASE_TABLE":
+
+    def is_use(node: dict[str, Any]) -> bool:
+        return node.get("type") == "BASE_TABLE" and node["table_name"].lower() == table
+
+    selects = [node for node in nodes if is_use(node.get("from_table", {}))]
+    return (
+        0 < len(selects) == sum(map(is_use, nodes))
+        and not any(node.get("type") == "TABLE_FUNCTION" for node in nodes)
+        and all(_is_blind(connection, select) for select in selects)
+    )
+
+
+def _is_blind(connection: Connection, select: dict[str, Any]) -> bool:
+    nodes = list(_nodes(select))
+    if sum(str(node.get("type")).endswith("_NODE") for node in nodes) > 1:
         return False
     if any(node.get("class") == "WINDOW" or node.get("distinct_on_targets") for node in nodes):
         return False
     functions = {node["function_name"] for node in nodes if node.get("class") == "FUNCTION"}
-    is_sorted = any(modifier["type"] == "ORDER_MODIFIER" for modifier in selects[0]["modifiers"])
+    is_sorted = any(modifier["type"] == "ORDER_MODIFIER" for modifier in select["modifiers"])
     if not is_sorted and not functions & _BLIND_AGGREGATES:
         return False
     others = sorted(functions - _BLIND_AGGREGATES)

@@ -13,11 +13,15 @@ class Help(NamedTuple):
 
 
 # Completion offers runs and phrases for the parameters whose help has these texts.
-RUN_HELP = "A name, id prefix, folder, latest or latest~N."
+RUN_HELP = "A name, id prefix, folder, s3:// URL, latest or latest~N."
 QUESTION_HELP = "A phrase or a SELECT."
 
 StoreOption = Annotated[
-    str | None, Help("The store. Default: SOTLOG_DIR, else the nearest .sotlog upwards.", "DIR")
+    str | None,
+    Help(
+        "A folder or s3://bucket/prefix. Default: SOTLOG_DIR, else the nearest .sotlog.",
+        "DIR",
+    ),
 ]
 RunsOption = Annotated[list[str] | None, Help(f"{RUN_HELP} May be repeated.", "RUN")]
 EngineOption = Annotated[
@@ -34,7 +38,8 @@ RulesOption = Annotated[
     list[str] | None,
     Help(
         "Exit with 1 if this rises: break_sites, recompiles, fallbacks, subgraphs, op_num or "
-        "compile_time. Add +2 or +10% to allow a rise, or '>5' for a ceiling.",
+        "compile_time. Add +2 or +10% to allow a rise, or '>5' for a ceiling. "
+        "A single run rises from zero.",
         "RULE",
     ),
 ]

@@ -35,6 +35,8 @@ def test_every_row_comes_back(project, version):
     for table, rows in json.loads(
         gzip.decompress((HERE / f"v{version}.json.gz").read_bytes())
     ).items():
+        for row in rows:  # It is not stored but inferred, and was wrong for namesakes.
+            row.pop("version_for", None)
         columns = (
             f"epoch_us({n}) AS {n}" if n in ("time", "started") else f'"{n}"' for n in rows[0]
         )

@@ -83,3 +83,10 @@ def test_a_break_that_moved_with_its_function_is_not_the_new_one(tmp_path):
         (tmp_path / name).write_text(text + more)
         project = imported(tmp_path, tmp_path / name, name=name)
     assert [found["line"] for found in sotlog.open(project.store).diff()["findings"]] == [22]
+
+
+def test_a_recompile_of_one_forward_makes_no_version_of_another(tmp_path):
+    project = imported(tmp_path, FIXTURES / "torch/regressed.trace.zst")
+    rests = "SELECT line, version_for FROM compiles WHERE continuation AND function = 'forward'"
+    assert project.tuples(rests) == [(17, None), (27, None), (17, 5), (27, None), (17, 9)]
+    assert sotlog.open(project.store).show()["totals"]["op_num"] == 13

@@ -11,10 +11,11 @@ from sotlog.analysis.row_order import ignores_order
         "SELECT kind, COUNT(*), max(seq) + 1 FROM events WHERE summary LIKE '%x%' GROUP BY ALL",
         "SELECT date_trunc('minute', time), count(DISTINCT kind) FROM events GROUP BY 1",
         "FROM events ORDER BY time DESC LIMIT 10",
+        "SELECT list(kind) FROM (FROM Events ORDER BY time) LIMIT 10",
     ],
 )
 def test_counting_and_sorting_need_no_order(sql):
-    assert ignores_order(duckdb.connect(), sql)
+    assert ignores_order(duckdb.connect(), sql, "events")
 
 
 @pytest.mark.parametrize(
@@ -33,10 +34,12 @@ def test_counting_and_sorting_need_no_order(sql):
         "FROM events WHERE seq = (SELECT max(seq) FROM events)",
         "SELECT count(*) FROM events POSITIONAL JOIN logs",
         "SUMMARIZE events",
+        "SELECT (SELECT count(*) FROM events) FROM events",
+        "FROM query_table('events'), (SELECT count(*) FROM events)",
     ],
 )
 def test_the_rest_keeps_it(sql):
-    assert not ignores_order(duckdb.connect(), sql)
+    assert not ignores_order(duckdb.connect(), sql, "events")
 
 
 def test_both_kinds_of_query_on_one_store(project):
@@ -49,3 +52,15 @@ def test_both_kinds_of_query_on_one_store(project):
     mine = "FROM events WHERE kind IN ('log', 'span')"
     assert project.column(f"SELECT count(*) {mine}") == [6]
     assert project.column(f"SELECT list(kind) {mine}") == [["log", "span"] * 3]
+
+
+def test_the_last_events_are_as_many_as_were_asked_for(project):
+    project.record("""
+        import sotlog
+        for number in range(12_000):
+            sotlog.get_logger().info(f"{number}")
+    """)
+    summaries = [row["summary"] for row in project.rows("last 11000 events")]
+    logged = [summary for summary in summaries if summary.startswith("info: ")]
+    assert len(summaries) == 11_000
+    assert logged == [f"info: {11_999 - n}" for n in range(len(logged))]

@@ -2,7 +2,7 @@
 
 import collections
 import functools
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
 
 from sotlog.analysis.diff.evidence import Function
 from sotlog.analysis.diff.finding import EAGER_WEIGHT, Finding
@@ -26,11 +26,15 @@ class GraphCauses:
         # By the edit, and by the change of type.
         self._known: dict[Hashable, Finding] = {}
 
-    @functools.cached_property
-    def _edits(self) -> set[Edit]:
+    def _edits(self) -> Iterator[Edit]:
+        """Lazily, since each takes the parsing of two sources."""
         functions = self._new.functions
-        keys = {(source.file, source.function) for source in functions.sources(is_new=True)}
-        return {edit for key in keys for edit in functions.edits(key) if edit.computes}
+        keys = ((source.file, source.function) for source in functions.sources(is_new=True))
+        return (edit for key in keys for edit in functions.edits(key) if edit.computes)
+
+    @functools.cached_property
+    def _new_functions(self) -> list[Edit]:
+        return [edit for edit in self._edits() if not edit.old_source]
 
     def take(self, differences: list[Difference]) -> None:
         by_stop: dict[Stop | None, list[Difference]] = collections.defaultdict(list)
@@ -105,13 +109,14 @@ class GraphCauses:
         if old and new:
             own = [edit for known in {stop, *reaching} for edit in known.edits()]
             # What a fix brings into the graph is compiled for the first time, and is not new code.
-            own += [edit for edit in self._edits if not (is_new or edit.old_source)]
+            own += [] if is_new else self._new_functions
             self._take_other_edits(Change(old, new), own)
         return True
 
     def _take_other_edits(self, change: Change, breaking: list[Edit]) -> None:
         """An edit of its own in the same graphs is a second cause."""
-        if self._edits <= set(breaking):
+        # The first test reads no IR.
+        if set(breaking).issuperset(self._edits()) or set(breaking).issuperset(change.edits()):
             return
         for edit, part in change.blame(change.delta(), guess=False).items():
             if part.added and not any(edit.belongs_with(other) for other in breaking):

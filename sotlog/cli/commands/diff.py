@@ -43,8 +43,9 @@ def diff(
     engine: EngineOption = None,
     format: FormatOption = Format.TABLE,
 ) -> None:
-    """Compare two runs, by default the last two, and name the causes of what differs.
+    """Compare two runs, and name the causes of what differs.
 
+    Without runs, it compares the last two.
     csv and jsonl print one row per finding, and the totals on stderr.
     """
     if ranks:
@@ -109,7 +110,7 @@ def history(
     engine: EngineOption = None,
     format: FormatOption = Format.TABLE,
 ) -> None:
-    """List the totals of each run, oldest first, and the run in which each finding appears."""
+    """List each run's totals, and the run where each finding appears."""
     rows = Store(store, engine=engine).history(run, last)
     if format is Format.TABLE:
         width = formats.terminal_width()

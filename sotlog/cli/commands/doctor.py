@@ -45,7 +45,7 @@ class Check(NamedTuple):
 
 
 def doctor(*, store: StoreOption = None, format: FormatOption = Format.TABLE) -> None:
-    """Check that this environment can record: the switch, the frameworks and the store.
+    """Check the switch, the frameworks and the store.
 
     The exit status is 1 if there is a problem.
     """

@@ -24,7 +24,7 @@ def export(
     store: StoreOption = None,
     engine: EngineOption = None,
 ) -> None:
-    """Write a run as a Perfetto trace (.json), or rows as Parquet or Arrow.
+    """Write a Perfetto trace (.json), or rows as Parquet or Arrow.
 
     Without a run, it reads the latest. A SELECT reads all.
     """

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from sotlog.cli import formats
 from sotlog.cli.formats import Format
-from sotlog.cli.options import FormatOption, Help, StoreOption
+from sotlog.cli.options import FormatOption, Help
 from sotlog.core.errors import say
 from sotlog.core.text import counted, printable
 from sotlog.importing.job import import_logs
@@ -34,7 +34,13 @@ def import_(
     name: Annotated[str | None, Help("A name for the run.", "NAME")] = None,
     root: Annotated[str, Help("The folder that the job ran in, as the log names it.", "DIR")] = ".",
     encoding: Annotated[str, Help("The encoding of the text.", "NAME")] = "utf-8",
-    store: StoreOption = None,
+    store: Annotated[
+        str | None,
+        Help(
+            "Default: SOTLOG_DIR, else the nearest .sotlog, else a new one here.",
+            "DIR",
+        ),
+    ] = None,
     format: FormatOption = Format.TABLE,
 ) -> None:
     """Make one run of existing logs."""

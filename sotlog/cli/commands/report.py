@@ -19,7 +19,7 @@ def report(
     ] = None,
     store: StoreOption = None,
 ) -> None:
-    """Write a run, or the diff of two, as one HTML file that works offline."""
+    """Write a run, or the diff of two, as one offline HTML file."""
     Store(store).report(output, a, b, rank=rank)
     if os.path.isfile(output):
         say(printable(f"Wrote {output}, {os.path.getsize(output) / 1e6:.1f} MB."))
