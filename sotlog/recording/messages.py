@@ -12,7 +12,7 @@ from sotlog.journal.format import Site
 from sotlog.recording.limits import EXCERPT, Limit, fits
 from sotlog.recording.objects import described, fits_in_text, shown_arguments
 from sotlog.recording.origins import Origin
-from sotlog.recording.values import plain, without_tensors
+from sotlog.recording.values import message_text, plain, without_tensors
 
 _PERCENT_FIELD = re.compile(r"%%|%(\([^)]*\))?[#0 +-]*\d*(?:\.\d+)?[a-zA-Z]")
 _SIMPLE = frozenset({str, int, float, bool, type(None)})
@@ -45,7 +45,7 @@ def percent_formatted(message: object, args: Any) -> str:
 
 
 def _carefully_formatted(message: object, args: Any) -> str:
-    template = described(without_tensors(message), str)
+    template = str(message_text(message))
     if not args:
         return template
     if isinstance(args, tuple) and len(args) == 1 and isinstance(args[0], Mapping) and args[0]:
@@ -66,7 +66,7 @@ def _carefully_formatted(message: object, args: Any) -> str:
 
 
 def brace_formatted(message: object, args: tuple[Any, ...]) -> str:
-    template = described(without_tensors(message), str)
+    template = str(message_text(message))
     args = without_tensors(args)
     try:
         return template.format(*args) if args else template

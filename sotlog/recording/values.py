@@ -8,6 +8,7 @@ import itertools
 import math
 import operator
 import os
+import re
 import uuid
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -83,7 +84,29 @@ def _without_tensors(value: Any, levels: int) -> Any:
 def message_text(message: object) -> str | None:
     if message is None or isinstance(message, str):
         return message
+    if _is_template(message):
+        return _filled_in(message)
     return described(without_tensors(message), str)
+
+
+def _is_template(value: object) -> bool:
+    """A t-string. Python 3.12 has no such class."""
+    return (type(value).__module__, type(value).__name__) == ("string.templatelib", "Template")
+
+
+def _filled_in(template: Any) -> str:
+    """As an f-string would be, but no tensor is read, and a secret is known by its variable."""
+    return "".join(part if isinstance(part, str) else _interpolated(part) for part in template)
+
+
+def _interpolated(part: Any) -> str:
+    def formatting(value: object) -> str:
+        conversion = f"!{part.conversion}" if part.conversion else ""
+        return ("{0" + conversion + ":{1}}").format(value, part.format_spec)
+
+    value = _filled_in(part.value) if _is_template(part.value) else without_tensors(part.value)
+    names = re.findall(r"\w+", part.expression)
+    return MASK if any(is_secret(name, value) for name in names) else described(value, formatting)
 
 
 def shortened(text: str | None) -> str | None:
@@ -241,4 +264,4 @@ def _as_text(value: object) -> str:
         return value.isoformat()
     if isinstance(value, os.PathLike | uuid.UUID | decimal.Decimal | datetime.timedelta):
         return described(value, str)
-    return described(value)
+    return _filled_in(value) if _is_template(value) else described(value)

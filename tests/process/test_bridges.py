@@ -1,5 +1,7 @@
 """A script's own `logging` and structlog calls: recorded once, and printed as before."""
 
+import sys
+
 import pytest
 
 
@@ -154,3 +156,21 @@ def test_planted_secrets_reach_no_stored_byte(project):
     stored = project.everything_stored()
     assert "https://***@host/" in stored
     assert "PLANTED" not in stored
+
+
+@pytest.mark.skipif(sys.version_info < (3, 14), reason="t-strings")
+def test_a_t_string_is_filled_in_and_keeps_its_secrets(project):
+    project.record("""
+        import logging, sotlog, structlog
+        loss, name, width, password = 0.126, "ré", 6, "correct-horse"
+        inner = t"{password}"
+        text = t"loss {loss:{width}.2f} of {name!a}, {name:d} with {password} and {inner}"
+        sotlog.get_logger().info(text, again=text)
+        sotlog.get_logger().v(0, text)
+        logging.warning(text)
+        structlog.get_logger().info(text)
+    """)
+    text = "loss   0.13 of 'r\\xe9', <str: formatting raised ValueError> with *** and ***"
+    assert project.column("SELECT message FROM logs") == [text] * 4
+    assert project.fields()[0] == {"again": text}
+    assert "correct-horse" not in project.everything_stored()

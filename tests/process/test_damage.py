@@ -178,7 +178,8 @@ def test_each_file_of_a_sealed_run(sound, tmp_path, harm, capsys):
         gone |= {None} if "ir" in gone else set()  # Its ops go with it.
         rest = [row for row in expected if row["run_id"] == "good" or row["kind"] not in gone]
         assert sorted(project.rows(everything), key=str) == sorted(rest, key=str), original.name
-        assert original.name in capsys.readouterr().err or original.stem == "fingerprints"
+        is_unread = original.stem in ("fingerprints", "metrics")
+        assert original.name in capsys.readouterr().err or is_unread
         assert project.column("SELECT status FROM runs") == ["finished"] * 2
 
 

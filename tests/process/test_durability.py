@@ -137,10 +137,10 @@ def test_an_unwritable_store_costs_two_lines_and_not_the_job(project):
 def test_events_lost_to_a_full_disk_are_counted(project):
     result = project.record("""
         import resource, sotlog
-        resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, -1))
+        resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, resource.RLIM_INFINITY))
         for n in range(5000):
             sotlog.get_logger().info("tick", n=n)
-        resource.setrlimit(resource.RLIMIT_FSIZE, (-1, -1))
+        resource.setrlimit(resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
     """)
     assert len(result.stderr.splitlines()) == 1
     ((stored, _, _),) = project.tuples(NUMBERS)

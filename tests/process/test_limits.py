@@ -47,7 +47,7 @@ log.info("first")
 
 def allow_little_more_memory(megabytes=400):
     used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
-    resource.setrlimit(resource.RLIMIT_AS, (used + (megabytes << 20), -1))
+    resource.setrlimit(resource.RLIMIT_AS, (used + (megabytes << 20), resource.RLIM_INFINITY))
 """
 ROUTES = {
     "field": "log.info('route', v=value, after=7)",

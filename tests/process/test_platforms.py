@@ -31,10 +31,10 @@ LIKE_WINDOWS = """
 IMPORT_ALL = """
     import importlib, pkgutil, sotlog
     for module in pkgutil.walk_packages(sotlog.__path__, "sotlog.", onerror=print):
-        # An adapter needs its framework.
+        # An adapter needs its framework, and the Spark engine its extra.
         if not module.name.startswith(
             ("sotlog.__main__", "sotlog.adapters.paddle", "sotlog.adapters.torch",
-             "sotlog.adapters.mindspore")
+             "sotlog.adapters.mindspore", "sotlog.analysis.spark.")
         ):
             try:
                 importlib.import_module(module.name)
