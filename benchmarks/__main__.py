@@ -42,12 +42,11 @@ GROUPS = {
 
 if unknown := set(sys.argv[1:]) - GROUPS.keys():
     sys.exit(f"no group {', '.join(unknown)}. The groups are {', '.join(GROUPS)}.")
-rows: list[Row] = []
-for group in sys.argv[1:] or GROUPS:
-    print(f"measuring {group}", file=sys.stderr)
-    # A sealer may still be at work in the folder.
-    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-        rows += GROUPS[group](Path(folder))
 print(f"Python {platform.python_version()}, {platform.machine()}, {os.cpu_count()} cores")
 verdicts = {True: "met", False: "MISSED", None: ""}
-print(*text_table(Row._fields, [(*row[:-1], verdicts[row.met]) for row in rows], None), sep="\n")
+for group in sys.argv[1:] or GROUPS:
+    print(f"\n{group}", flush=True)
+    # A sealer may still be at work in the folder.
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        rows = [(*row[:-1], verdicts[row.met]) for row in GROUPS[group](Path(folder))]
+    print(*text_table(Row._fields, rows, None), sep="\n")

@@ -17,7 +17,8 @@ _COST_OF_A_LINE = 200
 # A string that is cut off goes to the end, or each quote in it would begin another search.
 _STRING = r""""(?:[^"\\]|\\.)*+"?|'(?:[^'\\]|\\.)*+'?"""
 _CLASS = re.compile(r"( *)class ([^(]+)\(")
-_PLACE = re.compile(r"# File: (.+?):(\d{1,9})(?: in |, code: )")
+# Notes may come first, such as "Backward of forward node:" or a checkpoint's tags.
+_PLACE = re.compile(r"#(?>.*? File: )(.+?):(\d{1,9})(?: in |, code: )")
 # torch 2.1 puts no quotes around a type.
 _SYMBOL = r"Sym\((?:(?!Sym\()[^=])*?\)(?=[ ,]|$)"
 _TYPE = rf"""(?: ?: (?:"?((?<=")[^"]*+|\w++\[[^\[\]]*+\]|{_SYMBOL})"?|[\w.]++))?"""
@@ -163,7 +164,7 @@ class _Scope:
             if line[0] == "#":
                 if place := _PLACE.match(line):
                     self._place = place[1], int(place[2])
-                elif line.startswith("# No stacktrace"):
+                elif " No stacktrace found" in line:
                     self._place = None, None
             elif line.startswith("def "):
                 parameters = line[line.find("(") + 1 : line.rfind(")")]
