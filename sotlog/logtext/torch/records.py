@@ -43,7 +43,7 @@ CONFIGS = {
 }
 # They name places on one machine, or count its cores.
 _INCIDENTAL_SETTINGS = ("_dir", "_dir_root", "_path", "compile_threads")
-FILE_COMMENT = re.compile(r"# File: (.+?)(?=:\d+(?: in |, code: ))")
+FILE_COMMENT = re.compile(r" File: (.+?)(?=:\d+(?: in |, code: ))")
 
 
 class Phase(NamedTuple):
@@ -67,7 +67,7 @@ def compile_id_of(metadata: Mapping[str, Any]) -> str | None:
 
 
 def with_paths(graph: str, stored_path: Callable[[str], str]) -> str:
-    return FILE_COMMENT.sub(lambda found: f"# File: {stored_path(found[1])}", graph)
+    return FILE_COMMENT.sub(lambda found: f" File: {stored_path(found[1])}", graph)
 
 
 def symbol_columns(name: str, body: Any) -> dict[str, object] | None:

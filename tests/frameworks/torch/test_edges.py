@@ -90,6 +90,28 @@ def test_fingerprints(project):
     assert len(set(prints)) == 6
 
 
+def test_backward_and_checkpointed_ops_have_their_line(project):
+    record(
+        project,
+        """
+        def saved(t):
+            return t.sin()
+        @torch.compile(backend="aot_eager")
+        def f(x):
+            return torch.utils.checkpoint.checkpoint(saved, x, use_reentrant=False).tanh()
+        f(x.requires_grad_()).sum().backward()
+    """,
+    )
+    sql = "SELECT op, file, line FROM ops WHERE stage = 'joint' AND op ~ '.*(sin|cos|tanh).*'"
+    assert project.tuples(sql) == [
+        ("aten.sin.default", "train.py", 6),
+        ("aten.tanh.default", "train.py", 9),
+        ("aten.tanh_backward.default", "train.py", 9),
+        ("aten.cos.default", "train.py", 6),
+    ]
+    assert not any(str(project.folder) in text for text in project.column("SELECT text FROM ir"))
+
+
 def test_causes_of_recompiles(project):
     record(
         project,

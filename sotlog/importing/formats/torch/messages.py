@@ -23,7 +23,7 @@ _OLDEST_RECOMPILING = re.compile(
 _REASON = re.compile(r"^    - (.*)", re.MULTILINE)
 _GRAPH = re.compile(r"TRACED GRAPH\n ===== (.*?) =====\n.*?((?:class|def) (?s:.*))")
 _CODE = re.compile(r"Output code: ?\n")
-_OP_PLACE = re.compile(r"# File: (.+?):\d+ in ([^,\n]+)")
+_OP_PLACE = re.compile(r" File: (.+?):\d+ in ([^,\n]+)")
 _TITLES = (
     ("__compiled_fn", "dynamo_output_graph"),
     ("Joint graph", "aot_joint_graph"),
