@@ -71,3 +71,17 @@ def test_the_diff_finds_nothing_between_them(project):
         for pair in (("live", run), (run, "live")):
             report = sotlog.open(project.store).diff(*pair)
             assert (report["findings"], report["settings"], report["warnings"]) == ([], [], [])
+
+
+def test_an_isolated_compile_is_no_recompile(tmp_path):
+    source = """
+        import torch
+        def f(x): return x + 1
+        for size in (2, 3):
+            torch.compile(f, backend="eager", isolate_recompiles=True)(torch.ones(size))
+    """
+    project = Project(tmp_path)
+    project.record(source, TORCH_TRACE=tmp_path / "trace")
+    project.cli("import", "trace")
+    assert project.column("SELECT native_id FROM compiles") == ["0/0", "0/1"] * 2
+    assert project.rows("FROM recompiles") == []

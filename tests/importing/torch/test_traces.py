@@ -1,4 +1,4 @@
-"""Traces and TORCH_LOGS text that real torch wrote, from version 2.1 to 2.13."""
+"""Traces and TORCH_LOGS text that real torch wrote, from version 2.1 to 2.16."""
 
 import json
 
@@ -95,8 +95,10 @@ def test_ranks_that_share_a_console_line_by_line():
             )
 
 
-@pytest.mark.parametrize("name", ["2.1.txt", "2.4.txt", "2.6.txt", "2.4.trace", "2.6.trace"])
-def test_older_versions(tmp_path, name):
+@pytest.mark.parametrize(
+    "name", ["2.1.txt", "2.4.txt", "2.6.txt", "2.16.txt", "2.4.trace", "2.6.trace", "2.16.trace"]
+)
+def test_other_versions(tmp_path, name):
     project = imported(tmp_path, log(f"versions.{name}"))
     assert problems(project.result) == []
     assert project.column("SELECT op_num FROM subgraphs") == [2, 3, 1, 1, 1] * 2 + [1, 1]

@@ -38,6 +38,9 @@ def end_of(compile: Compile, metrics: Mapping[str, Any], at: Spot) -> End:
     reports_breaks = "pytorch_version" in metrics
     if not reports_breaks and not compile.stop and (restarts := metrics.get("restart_reasons")):
         compile.stop = at, Break([], reasons(restarts[-1])[0], None, None)
+    # Under `isolate_recompiles` a later version may be the first of its own cache.
+    if reports_breaks and not metrics.get("recompile_reason"):
+        compile.code.has_version = False
     duration_ms = None
     if (microseconds := metrics.get("duration_us")) is not None:
         duration_ms = microseconds / 1e3
