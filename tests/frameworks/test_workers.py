@@ -7,7 +7,7 @@ LOADERS = {
     "torch": "from torch.utils.data import DataLoader, Dataset",
 }
 TRAINING = """
-    import numpy, sotlog
+    import multiprocessing, numpy, sotlog, sys
     {imports}
     log = sotlog.get_logger()
 
@@ -19,10 +19,13 @@ TRAINING = """
             log.info("loaded", n=n)
             return numpy.float32([n])
 
-    log.info("start")
-    for epoch in range(2):
-        loader = DataLoader(Numbers(), batch_size=2, num_workers=2)
-        print(sum(float(batch.sum()) for batch in loader))
+    if __name__ == "__main__":
+        if sys.argv[1:]:
+            multiprocessing.set_start_method(sys.argv[1])
+        log.info("start")
+        for epoch in range(2):
+            loader = DataLoader(Numbers(), batch_size=2, num_workers=2)
+            print(sum(float(batch.sum()) for batch in loader))
 """
 each_loader = pytest.mark.parametrize(
     "framework", ["paddle", pytest.param("torch", marks=pytest.mark.torch)]
@@ -44,9 +47,10 @@ def test_workers_join_the_run_and_lose_nothing(project, framework):
 
 
 @each_loader
-def test_workers_without_a_store_share_one_warning_and_one_count(project, framework):
+def test_forked_workers_without_a_store_share_one_warning_and_one_count(project, framework):
     project.write("", "file")
-    result = project.record(TRAINING.format(imports=LOADERS[framework]), SOTLOG_DIR="file/store")
+    source = TRAINING.format(imports=LOADERS[framework])
+    result = project.record(source, "fork", SOTLOG_DIR="file/store")
     assert result.stdout == "120.0\n120.0\n"
     warning, count = own_lines(result)
     assert "cannot write" in warning
