@@ -6,8 +6,10 @@ PADDLE_BIN = $(abspath $(VENV))-paddle/bin
 
 # A framework runs on the newest Python that it has a build for.
 PYTHON_VERSION = 3.15
-$(VENV)-paddle/.ready $(VENV)-oldest-paddle/.ready: PYTHON_VERSION = 3.13
+$(VENV)-paddle/.ready: PYTHON_VERSION = 3.13
 $(VENV)-mindspore/.ready: PYTHON_VERSION = 3.12
+# SOT reads bytecode, which differs between Pythons.
+$(VENV)-oldest-paddle/.ready: PYTHON_VERSION = 3.12
 PYTHONS ?= 3.12 3.13 3.14
 # These need no framework.
 CORE_TESTS = $(patsubst %,tests/process/test_%.py,switch concurrency platforms bridges) \

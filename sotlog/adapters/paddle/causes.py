@@ -4,7 +4,7 @@ import traceback
 from collections.abc import Iterator
 
 from sotlog.adapters.compiler.causes import Cause
-from sotlog.adapters.paddle.internals import code_of, module
+from sotlog.adapters.paddle.internals import code_of, module, offset_of
 from sotlog.logtext.paddle.breaks import TENSOR_BRANCH, break_reason, fallback_reason
 from sotlog.recording.origins import Origin, is_generated, origin_at
 
@@ -27,7 +27,7 @@ def _inlined_calls(errors: list[BaseException], frame: Origin) -> list[Origin]:
             code = code_of(executor)
             if is_generated(code):  # A loop body, which SOT inlines as if it were a function.
                 stack.pop()
-            stack.append(origin_at(code, step.f_locals["instr"].offset))
+            stack.append(origin_at(code, offset_of(step.f_locals["instr"])))
     return stack
 
 

@@ -12,6 +12,7 @@ from sotlog.recording.origins import Origin, is_generated, origin_at
 
 FRAMEWORK = "paddle"
 EXECUTOR = "jit.sot.opcode_translator.executor"
+SPLIT_FROM = "_sotlog_split_from"
 
 
 @functools.cache
@@ -45,9 +46,15 @@ def instruction_of(executor: Any) -> Any:
     return executor._instructions[max(lasti - 1, 0)]
 
 
+def offset_of(instruction: Any) -> Any:
+    """None for one that SOT has added. Its halves of a split one have that one's offset."""
+    own = instruction.offset
+    return getattr(instruction, SPLIT_FROM, None) if own is None else own
+
+
 def position_of(executor: Any) -> Origin:
     """The instruction being simulated. Paddle's own line is often wrong after a break."""
-    return origin_at(code_of(executor), instruction_of(executor).offset)
+    return origin_at(code_of(executor), offset_of(instruction_of(executor)))
 
 
 def simulated_stack() -> list[Any]:

@@ -2,24 +2,36 @@
 
 import sys
 import time
+from collections.abc import Sequence
 from typing import Any
 
 from sotlog.adapters.compiler import secrets
 from sotlog.adapters.compiler.user_code import is_user_code
 from sotlog.adapters.hooks import Watch, watch
 from sotlog.adapters.paddle import causes
-from sotlog.adapters.paddle.internals import EXECUTOR, code_of, module, position_of, user_stack
+from sotlog.adapters.paddle.internals import (
+    EXECUTOR,
+    SPLIT_FROM,
+    code_of,
+    module,
+    offset_of,
+    position_of,
+    user_stack,
+)
 from sotlog.adapters.paddle.translation import current
 from sotlog.logtext.paddle.guards import parts_of
 from sotlog.recording import origins
 from sotlog.recording.origins import Origin
 from sotlog.recording.sources import record_source
 
+_INSTRUCTIONS = "jit.sot.opcode_translator.instruction_utils.instruction_utils"
+
 
 def install() -> None:
     executors, variables = module(f"{EXECUTOR}.opcode_executor"), module(f"{EXECUTOR}.variables")
     origins.trampolines.append(variables.NullVariable.__call__.__code__)
     watch(module(f"{EXECUTOR}.pycode_generator").PyCodeGen, "gen_pycode", _watch_generation)
+    watch(module(_INSTRUCTIONS), "expand_super_instrs", _watch_splitting)
     watch(module(f"{EXECUTOR}.function_graph"), "make_guard", _watch_guard)
     watch(variables.UserDefinedFunctionVariable, "call_function", _watch_inlining)
     watch(executors, "need_fallback", _watch_size_check)
@@ -30,6 +42,18 @@ def install() -> None:
     watch(executors.OpcodeExecutor, "_break_graph_when_call", _watch_call_break)
     if hasattr(executors.OpcodeExecutor, "_break_graph_when_for_loop"):  # Until 3.0.
         watch(executors.OpcodeExecutor, "_break_graph_when_for_loop", _watch_call_break)
+
+
+def _watch_splitting(instructions: Sequence[Any]) -> Watch:
+    """From Python 3.13, SOT splits some instructions in two, and gives the halves no offset."""
+    expanded, error = yield
+    if error:
+        return
+    pieces = iter(expanded)
+    for whole in instructions:
+        if (first := next(pieces)) is not whole:
+            for half in (first, next(pieces)):
+                setattr(half, SPLIT_FROM, whole.offset)
 
 
 def _watch_guard(terms: Any) -> Watch:
@@ -63,7 +87,9 @@ def _watch_generation(codegen: Any) -> Watch:
     """Generating renumbers the instructions that were copied, which maps new offsets to lines."""
     table = origins.line_table(codegen._origin_code)
     # The instructions are held so that their ids stay their own.
-    copied = {id(op): (op, table[op.offset]) for op in codegen._instructions if op.offset in table}
+    copied = {
+        id(op): (op, table[at]) for op in codegen._instructions if (at := offset_of(op)) in table
+    }
     code, error = yield
     if not error:
         lines = {op.offset: copied[id(op)][1] for op in codegen._instructions if id(op) in copied}

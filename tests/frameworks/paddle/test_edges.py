@@ -441,3 +441,22 @@ def test_a_long_secret_is_masked_before_a_recompile_shortens_it(project):
     rows = project.tuples("SELECT length(expected), actual FROM recompiles")
     assert rows == [(200, "'***'")] * 2
     assert "PLANTED" not in project.everything_stored()
+
+
+def test_a_break_at_a_method_lookup_has_its_line(project):
+    record(
+        project,
+        """
+        def inner(x):
+            values = x.numpy()
+            return values.tolist()
+        @static
+        def f(x):
+            y = mix(x)
+            first = y.numpy().tolist()
+            return first, inner(mix(y))
+        f(x)
+    """,
+    )
+    sites = set(project.tuples("SELECT function, line FROM graph_breaks"))
+    assert sites == {("f", 17), ("inner", 12), ("inner", 13)}
