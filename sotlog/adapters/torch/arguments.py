@@ -167,6 +167,8 @@ class Arguments:
             return self.call(lambda *items: list(items), [key.vt for key in variable.items], {})
         if isinstance(variable, kinds.DictViewVariable):
             return self.call(lambda *items: list(items), variable.view_items_vt, {})
+        if isinstance(variable, kinds.MappingProxyVariable):
+            return self.read(variable.dv_dict)
         if isinstance(variable, kinds.ConstDictVariable):
             pairs = [(self.read(key.vt), self.read(item)) for key, item in variable.items.items()]
             return lambda values: {key(values): item(values) for key, item in pairs}

@@ -3,6 +3,7 @@
 import sys
 import time
 import traceback
+from collections.abc import Mapping
 from typing import Any
 
 from sotlog.adapters.compiler import secrets
@@ -24,7 +25,7 @@ from sotlog.recording.sources import record_source
 compiled_functions: set[str] = set()
 
 
-def compile_arguments() -> dict[str, Any] | None:
+def compile_arguments() -> Mapping[str, Any] | None:
     """The variables of Dynamo's `_compile`, if the record comes from inside it.
 
     Wrapping that function instead would change the stacks in the user's own TORCH_TRACE.
@@ -35,7 +36,7 @@ def compile_arguments() -> dict[str, Any] | None:
 
 
 def begin(
-    recording: Recording, native_id: str, started_ns: int, arguments: dict[str, Any]
+    recording: Recording, native_id: str, started_ns: int, arguments: Mapping[str, Any]
 ) -> Attempt:
     code, frame = arguments["code"], arguments["frame"]
     secrets.learn(arguments["locals"])

@@ -2,6 +2,7 @@
 
 import ast
 import inspect
+from collections.abc import Mapping
 from typing import Any
 
 from sotlog.adapters.torch import places
@@ -22,7 +23,7 @@ def record_guards(attempt: Attempt, tree: str) -> None:
     attempt.event("guard_set", function=attempt.start.function, **columns)
 
 
-def record_recompile(attempt: Attempt, arguments: dict[str, Any]) -> None:
+def record_recompile(attempt: Attempt, arguments: Mapping[str, Any]) -> None:
     earlier = _earlier_causes.setdefault(attempt.subgraph.rpartition("/")[0], set())
     failure = attempt.real_failure(earlier)
     failure = failure._replace(actual=failure.actual or _actual(failure, arguments))
@@ -32,7 +33,7 @@ def record_recompile(attempt: Attempt, arguments: dict[str, Any]) -> None:
     attempt.event("recompile", **attempt.start.columns(), **columns)
 
 
-def _actual(failure: Failure, arguments: dict[str, Any]) -> str | None:
+def _actual(failure: Failure, arguments: Mapping[str, Any]) -> str | None:
     """The trace says what a guard wanted, and only for tensors what it found."""
     try:
         node = ast.parse(failure.source or "", mode="eval").body

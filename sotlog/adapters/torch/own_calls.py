@@ -6,6 +6,7 @@ before it runs the graph. That adds no guard, and no input or output to the grap
 
 import functools
 from collections.abc import Callable
+from types import MethodType
 from typing import Any
 
 from sotlog.adapters.hooks import contained, surround
@@ -21,26 +22,41 @@ from sotlog.recording.recorder import recorder
 def install() -> None:
     hide_sotlog()
     variables = module("_dynamo.variables")
-    # Dynamo takes a function in a skipped file for the one, and any method for the other.
-    _intercept(variables.SkipFunctionVariable, lambda variable: (variable.value, []))
-    _intercept(variables.UserMethodVariable, lambda variable: (variable.fn, variable.self_args()))
+    # Dynamo's variables for a function in a skipped file, a method, and a method bound earlier.
+    _intercept(variables.SkipFunctionVariable, lambda variable, tx: (variable.value, []))
+    _intercept(
+        variables.UserMethodVariable, lambda variable, tx: (variable.fn, variable.self_args())
+    )
+    _intercept(variables.UserDefinedObjectVariable, _bound_earlier)
     graphs = module("_dynamo.output_graph").OutputGraph
     surround(graphs, "codegen_suffix", _hand_over, lambda *_: None, always=True)
 
 
-def _intercept(owner: Any, callee_of: Callable[[Any], tuple[Any, list[Any]]]) -> None:
+def _intercept(owner: Any, callee_of: Callable[[Any, Any], tuple[Any, list[Any]]]) -> None:
     original = owner.call_function
 
     @functools.wraps(original)
     def call_function(variable: Any, tx: Any, args: Any, kwargs: dict[str, Any]) -> Any:
         function = result = None
         with contained("recognising a sotlog call"):
-            function, bound = callee_of(variable)
+            function, bound = callee_of(variable, tx)
         if deferred.is_registered(function):
             result = _registered_call(tx, function, [*bound, *args], kwargs)
         return original(variable, tx, args, kwargs) if result is None else result
 
     owner.call_function = call_function
+
+
+def _bound_earlier(variable: Any, tx: Any) -> tuple[Any, list[Any]]:
+    """Such as `info = log.info` outside the function."""
+    method, source = variable.value, variable.source
+    if type(method) is not MethodType or not source or not deferred.is_registered(method.__func__):
+        return None, []
+    guards, attribute = module("_dynamo.guards"), module("_dynamo.source").AttrSource
+    # By identity, because the methods of all levels have the same code.
+    guards.install_guard(attribute(source, "__func__").make_guard(guards.GuardBuilder.ID_MATCH))
+    build = module("_dynamo.variables").VariableTracker.build
+    return method.__func__, [build(tx, method.__self__, attribute(source, "__self__"))]
 
 
 def _registered_call(tx: Any, function: Any, args: list[Any], kwargs: dict[str, Any]) -> Any:

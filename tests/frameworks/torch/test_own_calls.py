@@ -234,6 +234,7 @@ def test_values_are_recorded_as_they_are_without_compiling(project):
             log.info("others", range=range(3), all=nested.values(), set={x}, circle=circle)
             log.info("subclasses", listed=Listed([n]), named=Named(n=n), frozen=frozenset([n]))
             log.info("collections", queue=collections.deque([n]), of=collections.OrderedDict(n=n))
+            log.info("view", view=types.MappingProxyType({"n": n}))
             bound = log.bind(a=1, b=n, c=3)
             bound.unbind("a").try_unbind("c", "d").info("unbound", on=log.is_enabled_for(10))
             bound.new(d=4).info("new")
@@ -269,6 +270,22 @@ def test_arithmetic_in_arguments_adds_no_recompile(project):
     )
     assert logged(project) == [("next", {"n": (n + 1) * 2, "name": f"{n}!"}) for n in range(3)]
     assert project.rows("FROM recompiles") == []
+
+
+def test_a_method_that_was_bound_outside(project):
+    record(
+        project,
+        """
+        @torch.compile(backend="eager", fullgraph=True)
+        def f(x, say):
+            say("said")
+            return x + 1
+        f(x, log.info), f(x, log.bind(a=1).info), f(x, log.debug)
+    """,
+    )
+    assert logged(project) == [("said", {}), ("said", {"a": 1}), ("said", {})]
+    assert project.column("SELECT level FROM logs") == ["info", "info", "debug"]
+    assert len(project.rows("FROM recompiles")) == 1
 
 
 def test_the_exception_that_is_being_handled(project):
