@@ -61,7 +61,7 @@ SCENARIOS = {
                 x = x + exp(item)
                 if x.sum() > 100:
                     break
-            return x
+            return tanh(x) + 1
         for _ in range(3):
             print(step(batch(2, 3), [batch(2, 3), batch(2, 3)]).numpy())
     """,

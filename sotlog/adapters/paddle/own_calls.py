@@ -4,6 +4,7 @@ Such a call is taken out of the trace and added to SOT's side effects, which the
 replays after the subgraph on every call. It adds no guard and no output to the graph.
 """
 
+import copy
 import functools
 import sys
 from collections.abc import Callable
@@ -52,7 +53,8 @@ def _take_out(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> A
         result = function.value(*(variable.get_py_value() for variable in args), **values)
         return variables.ConstantVariable.wrap_literal(result, function.graph)
     if function.value in deferred.factories:
-        blank = deferred.factories[function.value]
+        # SOT remembers an object's attributes, and so its bound methods, by its id.
+        blank = copy.copy(deferred.factories[function.value])
         make = functools.partial(_call, function.value, arguments)
         return variables.VariableFactory.from_value(blank, function.graph, _tracker_of(make, blank))
     caller = Caller(position_of(simulated_stack()[-1]), traced=arguments.goes_stale)

@@ -85,6 +85,8 @@ def fallback_reason(type_name: str, message: str) -> Reason:
         category = "break_in_loop"
     elif "psdb.fallback" in text:
         category = "explicit"
+    elif text.endswith(" in for loop body."):
+        text += " Python also compiles a `break` as the short `return` that follows its loop."
     return Reason(category, text, type_name)
 
 

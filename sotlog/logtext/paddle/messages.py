@@ -20,6 +20,11 @@ _BYTECODE = (
     r"[A-Z]{2}.*+\n\n?+"
     r"|Disassembly of <code.*+\n|ExceptionTable:\n|  L?\d+ to L?\d+ -> .*+\n)*+"
 )
+# From Python 3.13, a listing has no offsets.
+_FIRST_INSTRUCTION = (
+    r"(?:[ \d]{14,}+(?<= 0 )(?:RESUME|[A-Z]++_[A-Z])"
+    r"|[ \d-]{12,}+(?<=  )(?:RESUME |COPY_FREE_VARS |MAKE_CELL |RETURN_GENERATOR\b))"
+)
 _REASON = r'(?:File ".*caused by\n    )*+.*+\n'
 _TRACEBACKS = (
     r"(?:Traceback \(most recent call last\):\n(?:  .*+\n)*+"
@@ -86,7 +91,7 @@ KINDS = (
     Kind("", 3, r"\[(?:(?:BreakGraph|FasterGuard|call AST)\] |Executor\] code options)"),
     Kind("", 3, r"(?:Need guard value for|get_py_value from|Fallback) SymbolicVariable"),
     # A listing is not flushed, so what C++ prints can part it from its heading.
-    Kind("", 3, r"[ \d]{14,}+(?<= 0 )(?:RESUME|[A-Z]++_[A-Z])", _LINE + r"\n?+" + _BYTECODE),
+    Kind("", 3, _FIRST_INSTRUCTION, _LINE + r"\n?+" + _BYTECODE),
     Kind("", 2, r"\[Cost Model\] "),
     Kind("", 4, r"\[Opcode Pass\]: ", has_listing=True),
     # A variable, which may be a layer.

@@ -63,7 +63,7 @@ HARMFUL = {
     ),
     "a fallback": Edit(
         RECURRENT,
-        {"item, w)\n": "item, w)\n        if state.sum() > 1e9:  # <-\n            break\n"},
+        {"item, w)\n": "item, w)\n        if state.sum() > 1e9:  # <-\n            state = w[0]\n"},
         ((FALLBACK, "loop"),),
     ),
     "a changing scalar": Edit(

@@ -49,8 +49,6 @@ def test_the_findings_are_the_planted_causes(compare, name):
     for kind, words in edit.causes:
         (found,) = (found for found in findings if found["kind"] == kind)
         told = " ".join([found["function"], found["summary"], *found["effects"]])
-        if found["category"] == "unsupported_code":  # Only the framework's reason says more.
-            told += found["reason"]
         assert re.search(re.escape(words), told, re.IGNORECASE)
         assert found["change"] != "removed"
     assert edit.marked_lines <= {found["line"] for found in findings}

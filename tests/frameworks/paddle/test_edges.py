@@ -460,3 +460,22 @@ def test_a_break_at_a_method_lookup_has_its_line(project):
     )
     sites = set(project.tuples("SELECT function, line FROM graph_breaks"))
     assert sites == {("f", 17), ("inner", 12), ("inner", 13)}
+
+
+def test_a_break_that_python_compiles_as_a_return(project):
+    record(
+        project,
+        """
+        @static
+        def f(x, sizes):
+            for size in sizes:
+                x = mix(x)
+                if size > 5:
+                    break
+            return x
+        f(x, [1, 2])
+    """,
+    )
+    ((line, reason),) = project.tuples("SELECT line, reason FROM fallbacks")
+    assert line == 13
+    assert "compiles a `break` as the short `return`" in reason
