@@ -4,13 +4,13 @@ export CHROMIUM ?= chromium
 BIN = $(abspath $(VENV))/bin
 PADDLE_BIN = $(abspath $(VENV))-paddle/bin
 
-# A framework runs on the newest Python that it has a build for.
+# A framework runs on the newest Python that it supports.
 PYTHON_VERSION = 3.15
 $(VENV)-paddle/.ready: PYTHON_VERSION = 3.13
-$(VENV)-mindspore/.ready: PYTHON_VERSION = 3.12
+$(VENV)-mindspore/.ready: PYTHON_VERSION = 3.11
 # SOT reads bytecode, which differs between Pythons.
 $(VENV)-oldest-paddle/.ready: PYTHON_VERSION = 3.12
-PYTHONS ?= 3.12 3.13 3.14
+PYTHONS ?= 3.11 3.12 3.13 3.14
 # These need no framework.
 CORE_TESTS = $(patsubst %,tests/process/test_%.py,switch concurrency platforms bridges) \
 	tests/unit/test_logger.py tests/unit/test_settings.py

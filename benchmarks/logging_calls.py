@@ -52,11 +52,11 @@ def rows(folder: Path) -> Iterator[Row]:
     for name in others:
         yield faster("  the same", ours, name, first_round[name], "ns", None)
     yield faster("  with the CPU of sealing", ours + times["sealing"], best, times[best], "ns", 1.5)
-    # Its last build is for the Python that MindSpore runs on.
+    # It has no build after Python 3.12.
     ours, theirs = _compare(
         folder, ["sotlog", "picologging"], "numbers", 5, python_of("mindspore")
     ).values()
-    yield faster("  on Python 3.12", ours, "picologging", theirs, "ns", 3)
+    yield faster("  on Python 3.11", ours, "picologging", theirs, "ns", 3)
     for case, label in (("none", "a field is None"), ("unique text", "a text never repeats")):
         times = _compare(folder, ["sotlog", "structlog"], case, rounds=3)
         yield faster(f"  {label}", times["sotlog"], "structlog", times["structlog"], "ns", None)

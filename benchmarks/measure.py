@@ -10,10 +10,12 @@ import sys
 import time
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 WORKLOADS = Path(__file__).parent / "workloads"
 SOTLOG = str(Path(sys.executable).with_name("sotlog"))
+
+Name = TypeVar("Name", bound=Hashable)
 
 
 class Row(NamedTuple):
@@ -90,9 +92,7 @@ def median_cost(costs: Iterable[Cost]) -> Cost:
     return Cost._make(map(statistics.median, zip(*costs, strict=True)))
 
 
-def in_turns[Name: Hashable](
-    measurements: Mapping[Name, Callable[[], float]], rounds: int
-) -> dict[Name, float]:
+def in_turns(measurements: Mapping[Name, Callable[[], float]], rounds: int) -> dict[Name, float]:
     """The median of each. Taking turns spreads a noisy spell over all of them."""
     samples = [[measure() for measure in measurements.values()] for _ in range(rounds)]
     return dict(zip(measurements, map(statistics.median, zip(*samples, strict=True)), strict=True))

@@ -28,7 +28,7 @@ def _storing_function() -> Callable[[logging.LogRecord, FrameType], None]:
 
 def _store(verdict: Any, record: logging.LogRecord) -> None:
     with Untraced():
-        # A filter may give back another record.
+        # From Python 3.12, a filter may give back another record.
         passed = verdict if isinstance(verdict, logging.LogRecord) else record
         try:
             _storing_function()(passed, sys._getframe(2))

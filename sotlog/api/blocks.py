@@ -12,6 +12,7 @@ from typing import Any, cast
 from sotlog.adapters.hooks import contained
 from sotlog.core.errors import notify_once
 from sotlog.core.untraced import Untraced
+from sotlog.recording.deferred import Function
 from sotlog.recording.objects import described
 from sotlog.recording.recorder import recorder
 from sotlog.recording.session import position, session
@@ -50,7 +51,7 @@ class Span:
         except Exception as error:
             recorder.report_failure("a span", error)
 
-    def __call__[Function: Callable[..., Any]](self, function: Function) -> Function:
+    def __call__(self, function: Function) -> Function:
         # A span of its own for each call, because calls may overlap in threads and tasks.
         fresh: Callable[[], Span] = functools.partial(Span, self._name, self._fields)
 

@@ -14,8 +14,11 @@ _ORJSON_REFUSAL = "Type is not JSON serializable"
 def pass_on(error: BaseException) -> None:
     """Raise it again if it comes from Ctrl-C or a signal handler."""
     cause = error.__cause__
-    # orjson wraps what its callback raises.
+    # orjson wraps what its callback raises. Before Python 3.12 that has no traceback unless the
+    # callback has caught it, and `array_stand_in` catches all that is not raised on entry.
     if type(error) is TypeError and cause is not None and str(error).startswith(_ORJSON_REFUSAL):
+        if cause.__traceback__ is None and not isinstance(cause, RecursionError):
+            raise cause from None
         pass_on(cause)
     was_unwrapped = error.__context__ is not None and error.__context__.__cause__ is error
     if was_unwrapped or not isinstance(error, Exception):

@@ -31,7 +31,7 @@ def write_trace(relation: duckdb.DuckDBPyRelation, file: BinaryIO, *, compressed
         else contextlib.nullcontext(file)
     ) as output:
         output.write(f'{{"displayTimeUnit":"ms","traceEvents":[\n{first}'.encode())
-        for batch in itertools.batched(events, _BATCH_EVENTS):
+        while batch := list(itertools.islice(events, _BATCH_EVENTS)):
             output.write(",\n".join(["", *batch]).encode())
         output.write(b"\n]}\n")
     return trace.marks

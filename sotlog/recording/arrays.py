@@ -33,11 +33,14 @@ def tensor_description(shape: Any, dtype: object) -> dict[str, object]:
 
 def array_stand_in(value: Any) -> object:
     """For orjson: what is recorded for a tensor or numpy's numbers. Else raises TypeError."""
-    family = array_family(value.__class__)
-    # Strings and objects may be of any size.
-    if family is None or (family != "tensor" and value.dtype.kind in "OSTUV"):
-        raise TypeError
-    return array_value(value, family)
+    try:
+        family = array_family(value.__class__)
+        # Strings and objects may be of any size.
+        if family is None or (family != "tensor" and value.dtype.kind in "OSTUV"):
+            raise TypeError
+        return array_value(value, family)
+    except BaseException:  # Gives it the traceback that `pass_on` needs.
+        raise
 
 
 def array_value(value: Any, family: str) -> object:

@@ -6,7 +6,7 @@ adapter takes the call out of the trace and hands it to the function's deliverer
 
 from collections.abc import Callable
 from types import FunctionType
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from sotlog.recording.origins import Origin
 
@@ -19,6 +19,8 @@ class Caller(NamedTuple):
     # Delivered once while compiling, and not each time that the compiled code runs.
     traced: bool = False
 
+
+Function = TypeVar("Function", bound=Callable[..., Any])
 
 # From a public function to one that takes a Caller and then the same arguments.
 deliverers: dict[Callable[..., Any], Callable[..., None]] = {}
@@ -36,9 +38,7 @@ def is_registered(function: object) -> bool:
     )
 
 
-def delivered_by[Function: Callable[..., Any]](
-    deliverer: Callable[..., None],
-) -> Callable[[Function], Function]:
+def delivered_by(deliverer: Callable[..., None]) -> Callable[[Function], Function]:
     def register(function: Function) -> Function:
         deliverers[function] = deliverer
         return function
@@ -46,6 +46,6 @@ def delivered_by[Function: Callable[..., Any]](
     return register
 
 
-def constant_while_tracing[Function: Callable[..., Any]](function: Function) -> Function:
+def constant_while_tracing(function: Function) -> Function:
     constants.add(function)
     return function

@@ -90,7 +90,7 @@ def message_text(message: object) -> str | None:
 
 
 def _is_template(value: object) -> bool:
-    """A t-string. Python 3.12 has no such class."""
+    """A t-string. Before Python 3.14 there is no such class."""
     return (type(value).__module__, type(value).__name__) == ("string.templatelib", "Template")
 
 

@@ -2,25 +2,26 @@
 
 import collections
 from collections.abc import Callable, Hashable, Iterable
-from typing import NamedTuple
+from typing import Generic, NamedTuple, TypeVar
+
+Item = TypeVar("Item")
+Key = TypeVar("Key", bound=Hashable)
 
 
-class Pairing[Item](NamedTuple):
+class Pairing(NamedTuple, Generic[Item]):
     pairs: list[tuple[Item, Item]]
     only_old: list[Item]
     only_new: list[Item]
 
 
-def grouped[Item, Key: Hashable](
-    items: Iterable[Item], key: Callable[[Item], Key]
-) -> dict[Key, list[Item]]:
+def grouped(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[Item]]:
     groups: dict[Key, list[Item]] = {}
     for item in items:
         groups.setdefault(key(item), []).append(item)
     return groups
 
 
-def pair_off[Item](
+def pair_off(
     old: Iterable[Item], new: Iterable[Item], *keys: Callable[[Item], Hashable]
 ) -> Pairing[Item]:
     """By each key in turn, and in order among equals. A key of None pairs nothing."""

@@ -3,12 +3,14 @@
 import functools
 import itertools
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from sotlog.core.errors import SotlogError
 from sotlog.importing.limits import MOST_PROCESSES
 from sotlog.importing.scanning.account import Account, Outcome
 from sotlog.importing.scanning.places import Places
+
+Shared = TypeVar("Shared")
 
 
 class Spot(NamedTuple):
@@ -159,7 +161,7 @@ class ImportedRun:
         self.processes.append(Process(len(self.processes), rank, pid))
         return self.processes[-1]
 
-    def shared[Shared](self, make: Callable[[], Shared]) -> Shared:
+    def shared(self, make: Callable[[], Shared]) -> Shared:
         """What a format carries from file to file. It is made once."""
         if make not in self._shared:
             self._shared[make] = make()

@@ -3,9 +3,11 @@
 import re
 from collections.abc import Callable, Iterable
 from pathlib import PurePath
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from sotlog.logtext.mindspore.values import with_hashed_values
+
+File = TypeVar("File", bound=PurePath)
 
 _ENTRY = re.compile(r"^# ?IR entry *: @(.*)", re.MULTILINE)
 _PATH = re.compile(r"(?<=# In file )[^:\n]{1,1000}+(?=:\d)")
@@ -51,7 +53,7 @@ def as_stored(text: str, stored_path: Callable[[str], str], mask: Callable[[str]
     return _PATH.sub(lambda found: stored_path(found[0]), text)
 
 
-def stages_by_graph[File: PurePath](files: Iterable[File]) -> list[dict[str, File]]:
+def stages_by_graph(files: Iterable[File]) -> list[dict[str, File]]:
     """Files are numbered as they are written, and `execute` is the last pass of each graph."""
     named = ((found, file) for file in files if (found := _NAME.fullmatch(file.name)))
     graphs: list[dict[str, File]] = [{}]

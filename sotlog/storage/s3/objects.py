@@ -9,9 +9,12 @@ import os
 import re
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any
+from typing import Any, TypeVar
 
 from sotlog.core.errors import SotlogError
+
+T = TypeVar("T")
+R = TypeVar("R")
 
 SCHEME = "s3://"
 REQUESTS_AT_ONCE = 16
@@ -129,7 +132,7 @@ def delete_under(url: str) -> None:
         s3.delete_dir(path)
 
 
-def in_parallel[T, R](job: Callable[[T], R], items: Iterable[T]) -> list[R]:
+def in_parallel(job: Callable[[T], R], items: Iterable[T]) -> list[R]:
     """The first error or Ctrl-C drops the jobs that have not begun."""
     with ThreadPoolExecutor(REQUESTS_AT_ONCE) as pool:
         return list(pool.map(job, items))
