@@ -88,7 +88,9 @@ $(VENV)-seaweedfs/bin/weed:
 
 # $(call install,VERSION,EXTRA) takes that Python from PATH, pyenv or uv, or else conda-forge's.
 define install
-	@make_venv() { "$$@" -m venv "$(@D)" 2>/dev/null; }; \
+	@make_venv() { \
+		"$$@" -c 'import sys; assert sys.version_info >= (3, 11, 5)' && "$$@" -m venv "$(@D)"; \
+	} 2>/dev/null; \
 	from_conda() { \
 		command -v $$1 >/dev/null && \
 		$$1 create -qy -p "$(abspath $(@D))-base" --override-channels -c conda-forge python=$1 && \

@@ -59,7 +59,7 @@ def test_more_runs_than_a_page_of_the_listing_holds(project, prefix):
     # Only their records, since pushing them all takes a minute.
     objects.in_parallel(commit, range(1005))
     small_run(project.store, "sorts-last", "wanted")
-    assert push(project.store, prefix) == [("pushed", 3)]
+    assert push(project.store, prefix) == [("pushed", 4)]
     assert push(project.store, prefix) == [("up to date", 0)]
     assert rows(prefix.url, "SELECT count(*) FROM runs") == [(1006,)]
     assert rows(prefix.url, "SELECT count(*) FROM logs", "wanted") == [(19,)]

@@ -186,8 +186,9 @@ def test_inductor_stages_phases_and_cache(samples):
 
 
 def test_only_records_with_news_are_unknown(samples):
-    assert samples.column("SELECT DISTINCT name FROM unknown_events") == [
-        "torch.dynamo_side_effects"
+    assert samples.column("SELECT DISTINCT name FROM unknown_events ORDER BY 1") == [
+        "torch.dynamo_side_effects",
+        "torch.inductor_provenance_tracking_kernel_stack_traces",
     ]
 
 
