@@ -1,6 +1,7 @@
 """Read-only SQL over a set of runs."""
 
 import contextlib
+import functools
 import json
 import re
 import threading
@@ -16,7 +17,15 @@ from sotlog.core import schema
 from sotlog.core.errors import SotlogError
 from sotlog.core.schema import Table
 from sotlog.core.text import storable
-from sotlog.storage.engine import connect, file_pattern, identifier, literal, struct_of, typed
+from sotlog.storage.engine import (
+    Connection,
+    connect,
+    file_pattern,
+    identifier,
+    literal,
+    struct_of,
+    typed,
+)
 from sotlog.storage.parts import DERIVED_FOLDER
 from sotlog.storage.runs import OpenRun
 
@@ -45,18 +54,24 @@ def sql_errors() -> Iterator[None]:
 class Database:
     def __init__(self, runs: Sequence[OpenRun], scratch: Path) -> None:
         self.runs = runs
-        self._connection = connect(scratch)
+        self._scratch = scratch
         self._in_use = threading.Lock()
         self._run_column = "run"
         self._views: dict[str, str] = {}
         self._filled: set[str] = set()
-        files, folders = self._readable(scratch)
-        self._connection.execute(
+
+    @functools.cached_property
+    def _connection(self) -> Connection:
+        """Connecting takes as long as a small query, so it is left to the thread that asks."""
+        connection = connect(self._scratch)
+        files, folders = self._readable(self._scratch)
+        connection.execute(
             "SET enable_progress_bar = false; "  # It would be printed into the user's output.
             f"CREATE SCHEMA stored; SET allowed_paths = {literal(files)}; "
             f"SET allowed_directories = {literal(folders)}; "
             "SET enable_external_access = false; SET lock_configuration = true"
         )
+        return connection
 
     def _readable(self, scratch: Path) -> tuple[list[str], list[Path]]:
         """The store's files are named singly, since SQL could write into an allowed folder."""
@@ -83,7 +98,8 @@ class Database:
                 yield f"The log of {manifest.run or manifest.run_id} does not show {tables}."
 
     def close(self) -> None:
-        self._connection.close()
+        if "_connection" in vars(self):
+            self._connection.close()
 
     def describe(self, sql: str) -> list[tuple[str, DuckDBPyType]]:
         """The names and types of the result, without running it."""
