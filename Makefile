@@ -30,7 +30,7 @@ test: $(VENV)/.dev $(VENV)-paddle/.ready
 	"$(PADDLE_BIN)/python" -m pytest tests/frameworks -m "paddle and not browser"
 
 # The other frameworks need environments of their own.
-test-all: test test-browser test-pythons test-oldest-paddle test-torch test-mindspore test-seaweedfs test-spark
+test-all: test test-torch test-mindspore test-spark test-pythons test-browser test-oldest-paddle test-seaweedfs
 
 test-browser: $(VENV)/.dev $(VENV)-paddle/.ready chromium
 	"$(BIN)/python" -m pytest -m "browser and not paddle"
