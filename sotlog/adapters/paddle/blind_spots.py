@@ -1,5 +1,6 @@
 """Notices a `to_static` function that was called and never reached the compiler."""
 
+import dis
 import inspect
 from types import CodeType
 from typing import Any
@@ -18,6 +19,13 @@ def _why_skipped(code: CodeType) -> tuple[str, str]:
         )
     if code.co_flags & (inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR):
         return "generator", "SOT skips generators and coroutines, so this one runs eagerly."
+    opnames = {instruction.opname for instruction in dis.get_instructions(code)}
+    # From Python 3.12 a comprehension is inlined, with a handler that restores its variables.
+    if "LOAD_FAST_AND_CLEAR" in opnames and "PUSH_EXC_INFO" not in opnames:
+        return "comprehension", (
+            "SOT skips a function that contains a list, dict or set comprehension, so its own ops "
+            "run eagerly. It can compile a for loop."
+        )
     if code.co_exceptiontable:
         return "try_or_with", (
             "SOT skips a function that contains try or with, so its own ops run eagerly. "

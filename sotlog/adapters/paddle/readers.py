@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 from sotlog.adapters.hooks import Watch, watch
 from sotlog.adapters.paddle.internals import EXECUTOR, module
+from sotlog.recording import deferred
 from sotlog.recording.arrays import tensor_description
 
 _PURE_BUILTINS = (abs, bool, float, format, int, len, max, min, repr, round, str, str.format)
@@ -50,6 +51,18 @@ def _is_scalar(variable: Any) -> bool:
     return isinstance(variable, _variables().ConstantVariable | _variables().SymbolicVariable)
 
 
+def _is_immutable(variable: Any) -> bool:
+    if isinstance(variable, _variables().TupleVariable):
+        return all(map(_is_immutable, variable.get_wrapped_items()))
+    return _is_scalar(variable)
+
+
+def _is_operator(function: Any) -> bool:
+    own = module(f"{EXECUTOR}.dispatch_functions")
+    is_membership = function is own.operator_in or function is own.operator_not_in
+    return is_membership or getattr(function, "__module__", None) == "_operator"
+
+
 def _note(result: Any, function: Any, inputs: Sequence[Any]) -> None:
     if _is_scalar(result) and not any(result is given for given in inputs):
         _recipes.setdefault(result, (function, inputs))
@@ -57,12 +70,11 @@ def _note(result: Any, function: Any, inputs: Sequence[Any]) -> None:
 
 def _watch_builtin(builtin: Any, /, *args: Any, **kwargs: Any) -> Watch:
     function = builtin.value
-    is_operator = getattr(function, "__module__", None) == "_operator"
-    if not kwargs and (is_operator or any(function is pure for pure in _PURE_BUILTINS)):
+    if not kwargs and (_is_operator(function) or any(function is pure for pure in _PURE_BUILTINS)):
         result = (yield).result
         if (
             function is len
-            or all(map(_is_scalar, args))
+            or all(map(_is_immutable, args))
             or (function is operator.mod and _is_scalar(args[0]))
         ):
             _note(result, function, args)
@@ -140,5 +152,8 @@ def reader_of(variable: Any) -> Reader:
         sources = kinds.find_traceable_vars([variable])
         is_guarded = all(isinstance(source, kinds.TensorVariable) for source in sources)
         return _fixed(variable.value, goes_stale=not is_guarded)
+    # A logger in something that the function made, such as a `functools.partial`.
+    if type(held := vars(variable).get("value")) in map(type, deferred.factories.values()):
+        return _fixed(held, goes_stale=True)
     # Such as a lambda, whose closure holds simulated variables.
     return _fixed(f"<{type(variable).__name__.removesuffix('Variable')} made while compiling>")

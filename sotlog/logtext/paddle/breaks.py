@@ -44,7 +44,9 @@ _ADDRESS = re.compile(r" at 0x[0-9a-f]+|, (?:object|var)_\d+")
 _INLINED_CALL = re.compile(
     r'File "([^"\n]*)", line (\d{1,9}), in (\S+) encountered breakgraph error caused by\s*'
 )
-_RAISED = re.compile(r"^paddle\.[\w.]+\.(\w+): (.*(?:\n    .*|\n<class .*)*)", re.MULTILINE)
+# How the later lines of an error's message begin.
+MESSAGE_GOES_ON = r"(?:    |<class |`co_(?:free|cell)vars`: )"
+_RAISED = re.compile(rf"^paddle\.[\w.]+\.(\w+): (.*(?:\n{MESSAGE_GOES_ON}.*)*)", re.MULTILINE)
 
 
 class Reason(NamedTuple):
@@ -58,6 +60,8 @@ class Reason(NamedTuple):
 
 def error_text(type_name: str, message: str) -> str:
     text = _ADDRESS.sub("", message.strip())
+    if text.endswith("LOAD_FAST_AND_CLEAR is not supported."):
+        text += " It begins a list, dict or set comprehension. SOT can compile a for loop."
     is_captured = "SotCaptured" in type_name
     return f"{type_name.removeprefix('SotCaptured')}: {text}" if is_captured else text
 

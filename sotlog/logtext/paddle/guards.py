@@ -15,7 +15,7 @@ _CAUSES = (
     ("dtype", re.compile(r"\.dtype\b")),
     ("mode", re.compile(r"\.(?:training|stop_gradient)\b|grad_enabled|\bamp_|is_dist\(")),
     ("object", re.compile(r"^(?:id|type|isinstance)\(|__object_|__code__")),
-    ("value", re.compile(r"==|!=|[<>]| is ")),
+    ("value", re.compile(r"==|!=|[<>]| is |\bbool\(")),
 )
 _NAME = re.compile(r"['.]([A-Za-z_][\w-]*+)")
 _TEMPORARY = re.compile(r"\b(?:___t_|_sot_tmp_)\d+\b")
@@ -73,7 +73,9 @@ def terms_of(guard: str) -> list[Term]:
 
 def parts_of(term: str) -> list[str]:
     """Paddle checks a value's type and the value in one term, and reports a miss by its part."""
-    return [part.text for part in terms_of(term)] if " and " in term else [term]
+    # Parsing also drops the brackets around a whole term, as it does where a guard was printed.
+    needs_parsing = " and " in term or term.startswith("(")
+    return [part.text for part in terms_of(term)] if needs_parsing else [term]
 
 
 def _without_temporaries(guard: str) -> list[str]:

@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from sotlog.logtext.paddle.breaks import MESSAGE_GOES_ON
+
 _LINE = r".*+\n"
 _CACHE = r"\[Cache\]:? "
 _CALLBACK = r"\[eval_frame_callback\] "
@@ -28,7 +30,7 @@ _FIRST_INSTRUCTION = (
 _REASON = r'(?:File ".*caused by\n    )*+.*+\n'
 _TRACEBACKS = (
     r"(?:Traceback \(most recent call last\):\n(?:  .*+\n)*+"
-    r"(?:(?:paddle\.jit\.|\w+(?:Error|Exception)\b).*+\n(?:    .*+\n|<class .*+\n)*+)?+"
+    rf"(?:(?:paddle\.jit\.|\w+(?:Error|Exception)\b).*+\n(?:{MESSAGE_GOES_ON}.*+\n)*+)?+"
     r"(?:\n++(?:During handling of|The above exception was) .*+\n\n?+)?+)*+"
 )
 _UNTIL_NEXT = r"(?:[^\[\n]++|\[(?!EXECUTOR RUN\] Start |eval_frame_callback\] ))*+\n?+"

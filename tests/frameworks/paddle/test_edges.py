@@ -479,3 +479,60 @@ def test_a_break_that_python_compiles_as_a_return(project):
     ((line, reason),) = project.tuples("SELECT line, reason FROM fallbacks")
     assert line == 13
     assert "compiles a `break` as the short `return`" in reason
+
+
+def test_a_comprehension_is_named_as_the_cause(project):
+    record(
+        project,
+        """
+        def listed(x):
+            return [mix(x) for _ in range(2)]
+        def tried(x):
+            with paddle.no_grad():
+                return [mix(x) for _ in range(2)]
+        def caller(x):
+            return listed(mix(x))
+        for f in (listed, tried, caller):
+            static(f)(x)
+    """,
+    )
+    spots = project.tuples("SELECT function, category FROM blind_spots")
+    assert spots == [("listed", "comprehension"), ("tried", "try_or_with")]
+    ((line, reason),) = project.tuples("SELECT line, reason FROM graph_breaks")
+    assert line == 12
+    assert "comprehension" in reason
+
+
+def test_membership_tests_and_a_partial_in_log_calls(project):
+    record(
+        project,
+        """
+        import functools, sotlog
+        log = sotlog.get_logger()
+        @static
+        def f(x, name):
+            log.info("known", yes=name in ("a", "c"), no=name not in "ac")
+            functools.partial(log.info, "partial")()
+            return mix(x)
+        f(x, "a"), f(x, "b")
+    """,
+    )
+    assert project.tuples("SELECT message, fields, traced FROM logs WHERE source = 'sotlog'") == [
+        ("known", '{"yes":true,"no":false}', False),
+        ("partial", "{}", True),
+        ("known", '{"yes":false,"no":true}', False),
+    ]
+
+
+def test_a_branch_on_a_computed_number_recompiles_for_its_value(project):
+    record(
+        project,
+        """
+        @static
+        def f(x, n):
+            return mix(x) if n % 2 else mix(-x)
+        for n in (1, 2, 3):
+            f(x, n)
+    """,
+    )
+    assert project.column("SELECT cause FROM recompiles") == ["value", "value"]

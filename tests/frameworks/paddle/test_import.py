@@ -155,3 +155,29 @@ def test_backward_dumps_agree(project):
     )
     assert [row[1] for row in live if row[-1]] == ["SqrtGradNode"]
     assert imported == live
+
+
+def test_a_break_in_a_closure_and_a_symbolic_number_agree(project):
+    source = """
+        import paddle
+
+        @paddle.jit.to_static(full_graph=False)
+        def closure(x):
+            twice = lambda: x * 2
+            return twice() if x.sum() > 0 else x
+
+        @paddle.jit.to_static(full_graph=False)
+        def scaled(x, n):
+            return x * n
+
+        closure(paddle.ones([2]))
+        for n in (1, 2):
+            scaled(paddle.ones([2]), n)
+    """
+    run_and_import(project, source, SOT_LOG_LEVEL="3")
+    live, imported = both(project, "SELECT reason FROM fallbacks WHERE category != 'too_small'")
+    assert "co_cellvars" in live[0][0]
+    assert imported == live
+    live, imported = both(project, "SELECT expression FROM guards ORDER BY ALL")
+    assert ("frame.f_locals['n'] >= 1",) in live
+    assert imported == live
