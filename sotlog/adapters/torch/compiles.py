@@ -74,6 +74,8 @@ def note_break(attempt: Attempt, payload: str) -> None:
     code = calls[-1].callee if calls else attempt.traced_code or attempt.start.code
     last = Origin(code, frames[-1].line) if frames else attempt.start
     stack = [*(call.caller for call in calls), last]
+    if frames and not places.is_in(frames[-1], code):
+        stack = inlines.traced_stack(attempt, frames) or stack
     # A wrapper is not what the user knows as the function being compiled.
     codes = [places.source_of(origin.code) for origin in stack]
     stack = stack[codes.index(attempt.start.code) :] if attempt.start.code in codes else stack

@@ -44,6 +44,24 @@ def open_calls(inlines: list[Inline], stack: list[Frame]) -> list[Inline]:
     return []
 
 
+def traced_stack(attempt: Attempt, stack: list[Frame]) -> list[Origin]:
+    """The frames of a break from the traced function on. Empty if one of them is unknown.
+
+    A generator is resumed away from the call that made it, so the calls do not give its stack.
+    """
+    root = attempt.traced_code or attempt.start.code
+    codes = dict.fromkeys(inline.callee for inline in reversed(attempt.inlines))
+    # The callers of the traced function come first.
+    first = next((at for at, frame in enumerate(stack) if places.is_in(frame, root)), len(stack))
+    origins = [Origin(root, frame.line) for frame in stack[first : first + 1]]
+    for frame in stack[first + 1 :]:
+        code = next((code for code in codes if places.is_in(frame, code)), None)
+        if code is None:
+            return []
+        origins.append(Origin(code, frame.line))
+    return origins
+
+
 def record_inlines(attempt: Attempt) -> None:
     """Only the user's functions count, as callees and towards the depth."""
     stop = attempt.stop

@@ -10,6 +10,7 @@ from types import MethodType
 from typing import Any
 
 from sotlog.adapters.hooks import contained, surround
+from sotlog.adapters.torch import templates
 from sotlog.adapters.torch.arguments import Arguments, Made
 from sotlog.adapters.torch.internals import hide_sotlog, module
 from sotlog.core.untraced import Untraced
@@ -28,8 +29,10 @@ def install() -> None:
         variables.UserMethodVariable, lambda variable, tx: (variable.fn, variable.self_args())
     )
     _intercept(variables.UserDefinedObjectVariable, _bound_earlier)
+    _keep_methods_of_made_objects(variables.UserMethodVariable)
     graphs = module("_dynamo.output_graph").OutputGraph
     surround(graphs, "codegen_suffix", _hand_over, lambda *_: None, always=True)
+    templates.install()
 
 
 def _intercept(owner: Any, callee_of: Callable[[Any, Any], tuple[Any, list[Any]]]) -> None:
@@ -95,6 +98,21 @@ def _made_variable_type() -> Any:
 
     members = {"reconstruct": reconstruct, "_nonvar_fields": {"made", *base._nonvar_fields}}
     return type("MadeBySotlog", (base,), members)
+
+
+def _keep_methods_of_made_objects(methods: Any) -> None:
+    """Such as `log.bind(n=n).info`, which waits while one of its arguments breaks the graph."""
+    original = methods.reconstruct
+
+    @functools.wraps(original)
+    def reconstruct(method: Any, codegen: Any) -> Any:
+        if type(method.im_self) is not _made_variable_type():
+            return original(method, codegen)
+        arguments = Arguments(codegen.tx)
+        bind = arguments.call(functools.partial(MethodType, method.fn), [method.im_self], {})
+        return _generate_call(codegen, bind, arguments.inputs)
+
+    methods.reconstruct = reconstruct
 
 
 def _install(output: Any, function: Callable[..., Any]) -> Any:

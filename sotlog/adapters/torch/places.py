@@ -6,14 +6,27 @@ from collections.abc import Iterator
 from types import CodeType, FunctionType
 from typing import Any
 
+from sotlog.adapters.hooks import Watch, watch
 from sotlog.adapters.torch.internals import module
 from sotlog.logtext.torch.breaks import Frame
 from sotlog.logtext.torch.guards import path_ending_in
-from sotlog.recording.origins import Origin
+from sotlog.recording.origins import Origin, line_table, register_generated
 from sotlog.recording.paths import stored_path
 
 # Every file that Dynamo has traced.
 _files: set[str] = set()
+
+
+def install() -> None:
+    builder = module("_dynamo.comprehension_graph_break")
+    watch(builder, "_build_comprehension_fn", _watch_comprehension)
+
+
+def _watch_comprehension(tx: Any, /, *_: Any, **__: Any) -> Watch:
+    """Dynamo moves a comprehension with a break into a function of its own, which runs eagerly."""
+    result, error = yield
+    if not error:
+        register_generated(result[0], source_of(tx.f_code), line_table(result[0]))
 
 
 def note_file(file: str) -> None:
@@ -82,3 +95,8 @@ def user_line(stack: list[dict[str, Any]] | None) -> dict[str, object]:
 
 def is_at(frame: Frame, origin: Origin) -> bool:
     return (frame.file, frame.line) == (origin.code.co_filename, origin.line)
+
+
+def is_in(frame: Frame, code: CodeType) -> bool:
+    is_named = (frame.file, frame.name) == (code.co_filename, code.co_name)
+    return is_named and any(line == frame.line for _, _, line in code.co_lines())

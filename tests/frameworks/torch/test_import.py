@@ -85,3 +85,34 @@ def test_an_isolated_compile_is_no_recompile(tmp_path):
     project.cli("import", "trace")
     assert project.column("SELECT native_id FROM compiles") == ["0/0", "0/1"] * 2
     assert project.rows("FROM recompiles") == []
+
+
+def test_a_break_in_a_generator_is_placed_there(tmp_path):
+    source = """\
+        import torch
+        def parts(x):
+            yield x + 1
+            if x.sum() > 0:
+                yield x
+        def loop(x):
+            for part in parts(x):
+                x = x + part
+            return x
+        def expression(x):
+            return sum(
+                x * x.sum().item() for _ in range(2)
+            )
+        for f in (loop, expression):
+            torch.compile(f, backend="eager")(torch.ones(2))
+    """
+    project = Project(tmp_path)
+    switches = {"TORCH_TRACE": tmp_path / "trace", "TORCH_LOGS": "graph_breaks,dynamo"}
+    done = project.record(source, SOTLOG_RUN="live", **switches)
+    (tmp_path / "stderr.txt").write_text(done.stderr)
+    project.cli("import", "trace", "--name", "trace")
+    project.cli("import", "stderr.txt", "--name", "text")
+    for run in ("live", "trace", "text"):
+        sites = project.tuples("SELECT function, line FROM graph_breaks", run)
+        assert sites == [("parts", 4), ("expression", 12)], run
+    for run in ("live", "trace"):
+        assert project.column("SELECT frame_line FROM graph_breaks", run) == [7, 11], run

@@ -399,3 +399,72 @@ def test_a_computed_number_before_a_nested_break(project):
     """,
     )
     assert logged(project) == [("outer", {"total": 2}), ("inner", {"total": 4})] * 2
+
+
+def test_t_strings_cause_no_break_or_guard(project):
+    source = """
+        info = log.info
+        def f(x, n, name, password):
+            log.info(t"{n + 1:03d} {name!r:>5} {password}", rows=t"{x.shape[0]}")
+            info(t"plain")
+            return x + 1
+        f = torch.compile(f, backend="eager", fullgraph=True)
+        for n, name in enumerate("ab"):
+            f(x, n, name, "hunter2")
+    """
+    record(project, source)
+    assert logged(project) == [
+        ("001   'a' ***", {"rows": "2"}),
+        ("plain", {}),
+        ("002   'b' ***", {"rows": "2"}),
+        ("plain", {}),
+    ]
+    assert project.column("SELECT status FROM compiles") == ["compiled"]
+
+
+def test_a_t_string_that_is_not_only_logged(project):
+    source = """
+        @torch.compile(backend="eager")
+        def f(x, n):
+            log.info(kept := t"{n} {x * 2}", total=x.sum().item(), text=repr(t"a"))
+            return kept.values[1]
+        @torch.compile(backend="eager")
+        def unrelated(x):
+            return t"{x + 2}".values[0]
+        print(f(x, 1).tolist(), unrelated(x).tolist())
+    """
+    assert record(project, source).stdout == "[2.0, 2.0] [3.0, 3.0]\n"
+    fields = {"total": 2, "text": "Template(strings=('a',), interpolations=())"}
+    assert logged(project) == [("1 Tensor(shape=[2], dtype=float32)", fields)]
+    assert project.column("SELECT function FROM fallbacks") == ["unrelated"]
+
+
+def test_a_logger_made_in_the_call_whose_argument_breaks(project):
+    source = """
+        @torch.compile(backend="eager")
+        def f(x, n):
+            log.bind(n=n).info("sum", total=(x + 1).sum().item())
+            return x * 2
+        f(x, 1), f(x, 2)
+    """
+    record(project, source)
+    assert logged(project) == [("sum", {"n": n, "total": 4}) for n in (1, 2)]
+    assert project.column("SELECT DISTINCT category FROM graph_breaks") == ["host_read"]
+    assert project.rows("FROM fallbacks") == []
+
+
+def test_a_call_in_a_comprehension_that_breaks_has_its_function(project):
+    source = """
+        class Net(torch.nn.Module):
+            def forward(self, x):
+                y = x + 1
+                done = [
+                    log.info("item", value=y.tolist())
+                    for _ in range(2)
+                ]
+                return y * len(done)
+        torch.compile(Net(), backend="eager")(x)
+    """
+    record(project, source)
+    sql = "SELECT function, line FROM logs WHERE source = 'sotlog'"
+    assert project.tuples(sql) == [("Net.forward", 8)] * 2

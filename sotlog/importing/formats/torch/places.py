@@ -24,6 +24,16 @@ def _function_of(frame: Frame) -> str | None:
     return name and function_name(name)
 
 
+def _with_expressions_named(stack: list[Frame], start: Frame | None) -> list[Frame]:
+    """A generator expression goes by the name of its function, which as a rule also runs it."""
+    named: list[Frame] = []
+    for frame in stack:
+        around = (at for at in (*reversed(named), start) if at and at.file == frame.file)
+        name = next(around, frame).name if frame.name == "<genexpr>" else frame.name
+        named.append(frame._replace(name=name))
+    return named
+
+
 def _is_within(at: Frame, start: Frame) -> bool:
     return (
         at.file == start.file and at.line >= start.line and _function_of(at) == _function_of(start)
@@ -58,7 +68,7 @@ class Places:
     def cause(self, start: Frame | None, stack: list[Frame], reason: Reason) -> Columns:
         """A printed stack begins with the callers of the frame, and a repeated one has no names."""
         own = [index for index, at in enumerate(stack) if start and _is_within(at, start)]
-        stack = stack[own[-1] :] if own else stack
+        stack = _with_expressions_named(stack[own[-1] :] if own else stack, start)
         frame = start._replace(line=stack[0].line if own else 0) if start else None
         users = [at for at in stack if is_user_file(at.file)] or stack
         root = users[-1] if users else frame
