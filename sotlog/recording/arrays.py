@@ -8,8 +8,17 @@ from sotlog.recording.limits import MAX_ARRAY_ITEMS
 _TENSOR_PACKAGES = {"paddle", "torch", "mindspore", "jax", "jaxlib", "tensorflow", "cupy"}
 
 
+class TracedTensor:
+    """Stands in for a tensor that exists only inside a graph."""
+
+    def __init__(self, shape: Any, dtype: object) -> None:
+        self.shape, self.dtype = shape, dtype
+
+
 @functools.lru_cache(maxsize=1024)
 def array_family(cls: Any) -> str | None:
+    if cls is TracedTensor:
+        return "tensor"
     # By name, because sotlog must not import these packages.
     bases = {(str(base.__module__).partition(".")[0], base.__name__) for base in cls.__mro__}
     if ("numpy", "generic") in bases:

@@ -15,7 +15,7 @@ from sotlog.adapters.hooks import contained, surround
 from sotlog.adapters.mindspore.internals import hide_sotlog, module
 from sotlog.core.untraced import Untraced
 from sotlog.recording import deferred
-from sotlog.recording.arrays import tensor_description
+from sotlog.recording.arrays import TracedTensor
 from sotlog.recording.deferred import Caller
 from sotlog.recording.objects import described
 from sotlog.recording.origins import Origin
@@ -127,9 +127,7 @@ def _known(value: Any, dtype: Any, shape: Any, **_: Any) -> Any:
     if value is not None or dtype is None:
         return value
     if hasattr(dtype, "element_type"):
-        return tensor_description(
-            [size if size >= 0 else None for size in shape], dtype.element_type()
-        )
+        return TracedTensor([size if size >= 0 else None for size in shape], dtype.element_type())
     return _UNAVAILABLE
 
 

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from sotlog.adapters.hooks import Watch, watch
 from sotlog.adapters.paddle.internals import EXECUTOR, module
 from sotlog.recording import deferred
-from sotlog.recording.arrays import tensor_description
+from sotlog.recording.arrays import TracedTensor
 
 _PURE_BUILTINS = (abs, bool, float, format, int, len, max, min, repr, round, str, str.format)
 _CONVERSIONS: tuple[Callable[[Any], Any], ...] = (lambda value: value, str, repr, ascii)
@@ -138,7 +138,7 @@ def reader_of(variable: Any) -> Reader:
         return _fixed(None)  # A size that only the running graph knows.
     if isinstance(variable, kinds.TensorVariable):
         meta = getattr(variable.meta, "meta", variable.meta)
-        return _fixed(tensor_description(meta.shape, meta.dtype))
+        return _fixed(TracedTensor(meta.shape, meta.dtype))
     if isinstance(variable, kinds.DictVariable):
         members = variable.get_wrapped_items()
         keys, parts = list(members), [reader_of(member) for member in members.values()]

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from sotlog.adapters.torch.internals import module
 from sotlog.adapters.torch.pending import parts_of, with_parts
-from sotlog.recording.arrays import tensor_description
+from sotlog.recording.arrays import TracedTensor
 from sotlog.recording.limits import MAX_NESTING
 
 # Makes a value from the inputs that the rewritten function has loaded.
@@ -188,7 +188,7 @@ class Arguments:
     def _tensor(self, example: Any) -> Reader:
         sizes = [self._number(size) or _constant(None) for size in example.shape]
         dtype = example.dtype
-        return lambda values: tensor_description([size(values) for size in sizes], dtype)
+        return lambda values: TracedTensor([size(values) for size in sizes], dtype)
 
     def _number(self, number: Any) -> Reader | None:
         """None if it depends on data, and not only on sizes and Python numbers."""

@@ -64,6 +64,7 @@ _ADVICE = {
         "fails to compile", "ask `failed compiles` for the whole error."
     ),
     ("fallback", "try_or_with"): Advice(None, "move the `try` or `with` to the caller."),
+    ("fallback", "comprehension"): Advice(None, "write the comprehension as a `for` loop."),
     ("fallback", "generator"): Advice(None, "compile the body of the loop instead."),
     ("fallback", "disabled"): Advice(None, "switch compiling on again."),
     ("recompile", "shape"): Advice(

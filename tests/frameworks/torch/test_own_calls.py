@@ -468,3 +468,16 @@ def test_a_call_in_a_comprehension_that_breaks_has_its_function(project):
     record(project, source)
     sql = "SELECT function, line FROM logs WHERE source = 'sotlog'"
     assert project.tuples(sql) == [("Net.forward", 8)] * 2
+
+
+def test_a_tensor_in_a_message_reads_as_it_does_uncompiled(project):
+    source = """
+        def f(x):
+            log.info(t"{x.sum():.2f}")
+            log.info("%s", x + 1)
+            return x * 2
+        f(x), torch.compile(f, backend="eager", fullgraph=True)(x)
+    """
+    record(project, source)
+    texts = ["Tensor(shape=[], dtype=float32)", "Tensor(shape=[2], dtype=float32)"]
+    assert logged(project) == [(text, {}) for text in texts] * 2
