@@ -28,11 +28,11 @@ class _Restated(DuckDB):
             name: DuckDBParser.FUNCTION_PARSERS[name] for name in ("CAST", "TRY_CAST")
         }
 
-        def _parse_lambda(self, alias: bool = False) -> Node:
+        def _parse_lambda(self, *args: Any, **kwargs: Any) -> Node:
             if not self._match_text_seq("(", "LAMBDA", advance=False):
-                return super()._parse_lambda(alias)
+                return super()._parse_lambda(*args, **kwargs)
             self._advance()
-            inner = super()._parse_lambda(alias)
+            inner = super()._parse_lambda(*args, **kwargs)
             self._match_r_paren()
             return inner
 
