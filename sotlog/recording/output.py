@@ -2,6 +2,7 @@
 
 import errno
 import os
+import sys
 import threading
 import time
 from collections.abc import Callable
@@ -117,6 +118,9 @@ class Output:
     def _in_lane(lane: _Lane, patience_s: float, action: Callable[..., None], item: Any) -> bool:
         if lane.lock._is_owned():
             return False
+        # Other threads have been stopped for good by then, and from Python 3.15 waiting raises.
+        if sys.is_finalizing():
+            patience_s = 0.0
         # Inside the `try`, because a signal handler may raise as soon as `acquire` returns.
         try:
             if not lane.lock.acquire(True, patience_s):
