@@ -40,6 +40,7 @@ _REASONS = {
     "SideEffectBreak": ("side_effect", "(?!)"),
 }
 _CONVERSION = re.compile(r"<class '(?:float|int|bool)'> with args: Args\(TensorVariable\)")
+_UNKNOWN_OPCODE = re.compile(r"opcode: \w+ is not supported")
 _ADDRESS = re.compile(r" at 0x[0-9a-f]+|, (?:object|var)_\d+")
 _INLINED_CALL = re.compile(
     r'File "([^"\n]*)", line (\d{1,9}), in (\S+) encountered breakgraph error caused by\s*'
@@ -92,6 +93,11 @@ def fallback_reason(type_name: str, message: str) -> Reason:
     elif text.endswith(" in for loop body."):
         text += " Python also compiles a `break` as the short `return` that follows its loop."
     return Reason(category, text, type_name)
+
+
+def is_unknown_opcode(text: str | None) -> bool:
+    """SOT stops at one before it prints the instruction and its line."""
+    return bool(text and _UNKNOWN_OPCODE.match(text))
 
 
 def cache_full(limit: int | None) -> str:

@@ -160,6 +160,10 @@ def is_whole_sir(text: str) -> bool:
     return text.endswith(("  \n", "statements:\n"))
 
 
+def is_from_2_6(sir: str) -> bool:
+    return sir.startswith("StatmentIR")
+
+
 def step_in(message: str) -> Step | None:
     found = _STEP.match(message)
     if not found:

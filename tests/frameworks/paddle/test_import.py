@@ -181,3 +181,59 @@ def test_a_break_in_a_closure_and_a_symbolic_number_agree(project):
     live, imported = both(project, "SELECT expression FROM guards ORDER BY ALL")
     assert ("frame.f_locals['n'] >= 1",) in live
     assert imported == live
+
+
+@pytest.mark.parametrize("level", "23")
+def test_a_compile_whose_error_the_program_catches_has_failed(project, level):
+    source = """
+        import contextlib
+        import paddle
+
+        @paddle.jit.to_static(full_graph=False)
+        def product(x):
+            return paddle.matmul(x, paddle.ones([5, 7]))
+
+        @paddle.jit.to_static(full_graph=False)
+        def no_ops(x):
+            return x
+
+        for width in (3, 3, 5, 4):
+            with contextlib.suppress(Exception):
+                product(paddle.ones([2, width], "float32"))
+        no_ops(paddle.ones([2]))
+        no_ops(paddle.ones([2]))
+    """
+    run_and_import(project, source, SOT_LOG_LEVEL=level, SOT_ALLOW_DYNAMIC_SHAPE="0")
+    live, imported = both(project, "SELECT status FROM compiles ORDER BY compile_id")
+    assert [status for (status,) in live] == ["failed", "failed", "skipped", "failed", "skipped"]
+    assert imported == live
+
+
+def test_the_line_before_an_unknown_instruction_is_not_passed_off_as_its_own(project):
+    source = """
+        import paddle
+
+        def callee(x):
+            return [
+                x * k
+                for k in (1, 2)
+            ]
+
+        @paddle.jit.to_static(full_graph=False)
+        def calls(x):
+            return callee(x)
+
+        @paddle.jit.to_static(full_graph=False)
+        def imports(x):
+            x = x + 1
+            import math
+            return x * math.pi
+
+        calls(paddle.ones([2]))
+        imports(paddle.ones([2]))
+    """
+    run_and_import(project, source, SOT_LOG_LEVEL="3")
+    stops = "FROM (FROM graph_breaks UNION ALL BY NAME FROM fallbacks) WHERE reason LIKE 'opcode%'"
+    live, imported = both(project, f"SELECT line, line_unreliable {stops} ORDER BY line")
+    assert [line for line, _ in live] == [4, 16]
+    assert imported == [(6, True), (16, True)]

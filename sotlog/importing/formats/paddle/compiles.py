@@ -12,7 +12,7 @@ from sotlog.logtext.paddle import breaks
 from sotlog.logtext.paddle.breaks import Reason
 from sotlog.logtext.paddle.codes import Code, code_in, parent_of
 from sotlog.logtext.paddle.guards import readable
-from sotlog.logtext.paddle.messages import is_whole_sir, step_in
+from sotlog.logtext.paddle.messages import is_from_2_6, is_whole_sir, step_in
 
 _BRANCH = Reason("control_flow", breaks.TENSOR_BRANCH, None)
 _CAPTURED = Reason("exception", "The simulated code raised an exception.", None)
@@ -28,6 +28,7 @@ class _Translation(Simulation):
     graph: tuple[Spot, str, str] | None = None
     # Level 3 says whether the frame got new code.
     status: str | None = None
+    owes_status: bool = False
     ended_at: Spot | None = None
     symbols: set[str] = field(default_factory=set)
 
@@ -48,14 +49,15 @@ class Compiles:
         self._break_lines: dict[Code | None, int | None] = {}
         self.dropped: set[Code] = set()
         # At level 2, only a continuation shows that a frame with no graph was split.
-        self._maybe_split: dict[Code | None, tuple[Spot, int]] = {}
+        self._maybe_split: dict[Code | None, tuple[Spot, _Translation]] = {}
+        self._prints_empty_graphs = True
 
     def frame(self, at: Spot, printed: str) -> None:
         if self._open or self._missed_at:
             self.close(at)
         code, self._graphs.in_first_run = code_in(printed), None
         if self._maybe_split and (parent := parent_of(code)):
-            self._decide(parent, "compiled")
+            self._decide(parent, was_split=True)
         self._cache.look_up(code)
 
     def first_call(self, at: Spot, printed: str) -> None:
@@ -72,7 +74,9 @@ class Compiles:
 
     def entered(self, at: Spot, printed: str) -> None:
         if code := code_in(printed):
-            self._current().enter(code, at)
+            current = self._current()
+            current.enter(code, at)
+            current.owes_status = True
 
     def left(self, at: Spot, printed: str) -> None:
         if code := code_in(printed):
@@ -122,6 +126,7 @@ class Compiles:
     def traced(self, at: Spot, text: str, name: str) -> None:
         self._current().graph = at, name, text
         self._graphs.traced(name)
+        self._prints_empty_graphs = not is_from_2_6(text)
 
     def new_code(self, at: Spot, is_same: str | None) -> None:
         if self._open or self._missed_at:
@@ -157,6 +162,9 @@ class Compiles:
             return
         current, self._open = self._current(), None
         status = "fallback" if current.fallback else current.status
+        # SOT prints nothing of an error that it raises to the program.
+        if at and current.owes_status and not (status or ran):
+            status, current.graph, current.graph_break = "failed", None, None
         for spot, inline in current.inlines:
             if inline:
                 self._events.add("inline", spot, **inline, compile_id=current.compile_id)
@@ -176,12 +184,12 @@ class Compiles:
         if status and (end := current.ended_at or at):
             self._events.add("compile_end", end, compile_id=current.compile_id, status=status)
         elif at:
-            self._maybe_split[current.code] = at, current.compile_id
+            self._maybe_split[current.code] = at, current
 
     def finish(self) -> None:
         self.close(None)
         for code in list(self._maybe_split):
-            self._decide(code, "skipped")
+            self._decide(code, was_split=False)
 
     def _break(self, at: Spot, columns: Columns, trigger: str) -> None:
         current = self._current()
@@ -196,16 +204,19 @@ class Compiles:
 
     def _begin(self, at: Spot, *, is_first: bool) -> None:
         code, compile_id = self._cache.code, self._stream.process.new_compile_id()
-        self._decide(code, "skipped")
+        self._decide(code, was_split=False)
         self._events.add_compile(at, code, compile_id)
         version = self._cache.add_version(at, compile_id, is_first=is_first)
         resumes_at = self._break_lines.get(parent) if (parent := parent_of(code)) else None
         self._open = _Translation(self._stream.run, code, resumes_at, version=version)
         self._missed_at = None
 
-    def _decide(self, code: Code | None, status: str) -> None:
+    def _decide(self, code: Code | None, *, was_split: bool) -> None:
         if undecided := self._maybe_split.pop(code, None):
-            self._events.add("compile_end", undecided[0], compile_id=undecided[1], status=status)
+            at, translation = undecided
+            got_to_its_end = translation.graph or not self._prints_empty_graphs
+            status = "compiled" if was_split else "skipped" if got_to_its_end else "failed"
+            self._events.add("compile_end", at, compile_id=translation.compile_id, status=status)
 
     def _add_subgraph(self, current: _Translation, at: Spot, name: str, text: str) -> None:
         place = self._events.place(current.code)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from sotlog.importing.limits import DEEPEST_NESTING
 from sotlog.importing.scanning.places import is_user_file
 from sotlog.importing.scanning.rows import ImportedRun, Spot
-from sotlog.logtext.paddle.breaks import Reason
+from sotlog.logtext.paddle.breaks import Reason, is_unknown_opcode
 from sotlog.logtext.paddle.codes import Code
 from sotlog.logtext.paddle.messages import Step
 
@@ -107,7 +107,10 @@ class Simulation:
                 frames.append(seen[index] if is_seen else _called(code, frames))
         while len(self._frames) > 1:
             self._pop(inlined=False, reason=root)
-        return reason.columns() | self._place(_without_loops(frames))
+        columns = reason.columns() | self._place(_without_loops(frames))
+        if frames and is_unknown_opcode(root):
+            columns["line_unreliable"] = True
+        return columns
 
     def _pop(self, **outcome: object) -> None:
         if inline := self._frames.pop().inline:
