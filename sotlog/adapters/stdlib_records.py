@@ -17,7 +17,7 @@ _LOGGING_GLOBALS = vars(logging)
 _stored = WeakMarks()
 
 
-def _site(record: logging.LogRecord, caller: FrameType) -> Site:
+def _site(caller: FrameType, record: logging.LogRecord) -> Site:
     file, line, function = stored_path(record.pathname), record.lineno, record.funcName
     # The record has no qualified name, and the wrong place in code that a compiler generated.
     if caller.f_code.co_name == function and caller.f_code.co_filename == record.pathname:
@@ -49,6 +49,9 @@ def store(record: logging.LogRecord, caller: FrameType) -> None:
             expand_exception(fields, record.exc_info)
         if record.stack_info:
             fields["stack"] = record.stack_info
-        recorder.log(_site(record, caller), percent_formatted(record.msg, record.args), fields)
+        if recording := recorder.active():
+            key = record.name, record.levelname, record.pathname, record.lineno, record.funcName
+            site = recording.site_number_at(caller, key, _site, record)
+            recording.log(site, percent_formatted(record.msg, record.args), fields)
     except Exception as error:
         recorder.report_failure("recording a logging call", error)

@@ -15,8 +15,7 @@ import structlog
 from structlog.typing import Processor
 
 from sotlog.core.untraced import Untraced
-from sotlog.recording.messages import expand_exception, level_name, site_at
-from sotlog.recording.origins import origin_of
+from sotlog.recording.messages import expand_exception, level_name, site_of
 from sotlog.recording.recorder import recorder
 from sotlog.recording.session import session
 
@@ -69,7 +68,15 @@ def _has_a_column(key: str, value: object, level: str) -> bool:
         return isinstance(value, str) or (isinstance(value, float) and value > 1e9)
     if key == "level":
         return isinstance(value, str) and value.lower() == level
-    return key == "logger" and isinstance(value, str)
+    return isinstance(value, str)
+
+
+def _take_message(fields: dict[str, Any]) -> object:
+    # EventRenamer moves the message, by convention to one of the last two.
+    for key in ("event", "message", "msg"):
+        if key in fields:
+            return fields.pop(key)
+    return None
 
 
 def _without_locals(part: Any) -> Any:
@@ -90,25 +97,26 @@ def _caller() -> FrameType:
     return frame
 
 
-def _record(logger: Any, method: str, event: dict[str, Any]) -> None:
+def _record(logger: Any, method: str, fields: dict[str, Any]) -> None:
     try:
         level = level_name(method)
-        name = event.get("logger")
+        name = fields.get("logger")
         if isinstance(logger, logging.Logger):
             name = logger.name
             if not logger.isEnabledFor(logging.getLevelNamesMapping().get(level.upper(), 50)):
                 return
-        fields = {
-            key: value for key, value in event.items() if not _has_a_column(key, value, level)
-        }
-        # EventRenamer moves the message, by convention to one of these.
-        key = next((key for key in ("event", "message", "msg") if key in fields), "")
-        message = fields.pop(key, None)
-        expand_exception(fields, fields.pop("exc_info", None))
+        for key in ("timestamp", "level", "logger"):
+            if key in fields and _has_a_column(key, fields[key], level):
+                del fields[key]
+        message = _take_message(fields)
+        if "exc_info" in fields:
+            expand_exception(fields, fields.pop("exc_info"))
         if type(fields.get("exception")) is list:
             fields["exception"] = _without_locals(fields["exception"])
         name = name if isinstance(name, str) else None
-        site = site_at(origin_of(_caller()), "structlog", name, level)
-        recorder.log(site, message, fields)
+        if recording := recorder.active():
+            shared = "structlog", name, level
+            site = recording.site_number_at(_caller(), shared, site_of, *shared)
+            recording.log(site, message, fields)
     except Exception as error:
         recorder.report_failure("recording a structlog call", error)

@@ -108,7 +108,7 @@ def _record(recording: Recording, kind: str, given: dict[str, Any], traced: bool
         site = Site._make(map({"source": "sotlog", "traced": traced, **fields}.get, Site._fields))
         own = fields.get("fields") or {}
         own = own if isinstance(own, dict) else {"fields": own}
-        recording.log(site, fields.get("message"), {**own, **extra})
+        recording.log(recording.site_number(site), fields.get("message"), {**own, **extra})
         return
     if extra:
         fields["extra"] = extra

@@ -19,9 +19,15 @@ from sotlog.recording.arrays import array_stand_in
 from sotlog.recording.deferred import Caller, constant_while_tracing, delivered_by, factories
 from sotlog.recording.limits import EXCERPT, SCALARS, fits
 from sotlog.recording.masking import DIGITS, masker
-from sotlog.recording.messages import brace_formatted, expand_exception, percent_formatted, site_at
+from sotlog.recording.messages import (
+    brace_formatted,
+    expand_exception,
+    percent_formatted,
+    site_at,
+    site_of,
+)
 from sotlog.recording.objects import described
-from sotlog.recording.origins import origin_of, trampolines
+from sotlog.recording.origins import origin_of
 from sotlog.recording.recorder import ENCODING, recorder
 from sotlog.recording.session import position, session, this_thread
 from sotlog.recording.values import message_text, plain
@@ -154,22 +160,16 @@ def _quick_method(level: str) -> Method:
             _deliver(_caller(), self, level, event, args, fields)
             return
         try:
-            code, offset = frame.f_code, frame.f_lasti
-            # By offset and identity, because hashing a code object takes longer than the rest.
+            code, key = frame.f_code, self._keys[slot]
             try:
-                candidates = recording.shortcuts[self._keys[slot]][offset]
+                candidates = recording.shortcuts[key][frame.f_lasti]
             except KeyError:
-                by_offset = recording.shortcuts.setdefault(self._keys[slot], {})
-                candidates = by_offset.setdefault(offset, [])
+                candidates = []
             for known_code, site in candidates:  # noqa: B007
                 if known_code is code:
                     break
             else:
-                with Untraced():
-                    site = site_at(origin_of(frame), "sotlog", self._logger, level)
-                    site = recording.site_number(site)
-                if code not in trampolines:
-                    candidates.append((code, site))
+                site = recording.site_number_at(frame, key, site_of, "sotlog", self._logger, level)
             if args:
                 event = percent_formatted(event, args)
             if _CONTEXT_VARS:

@@ -4,6 +4,7 @@ import re
 import sys
 import traceback
 from collections.abc import Mapping
+from types import FrameType
 from typing import Any
 
 from sotlog.core.interruptions import pass_on
@@ -11,7 +12,7 @@ from sotlog.core.untraced import Untraced
 from sotlog.journal.format import Site
 from sotlog.recording.limits import EXCERPT, Limit, fits
 from sotlog.recording.objects import described, fits_in_text, shown_arguments
-from sotlog.recording.origins import Origin
+from sotlog.recording.origins import Origin, origin_of
 from sotlog.recording.values import message_text, plain, without_tensors
 
 _PERCENT_FIELD = re.compile(r"%%|%(\([^)]*\))?[#0 +-]*\d*(?:\.\d+)?[a-zA-Z]")
@@ -28,6 +29,10 @@ def level_name(method: str) -> str:
 def site_at(origin: Origin | None, source: str, logger: str | None, level: str) -> Site:
     place = (origin.file, origin.line, origin.function) if origin else (None, None, None)
     return Site(source, logger, level, None, *place)
+
+
+def site_of(caller: FrameType, source: str, logger: str | None, level: str) -> Site:
+    return site_at(origin_of(caller), source, logger, level)
 
 
 def percent_formatted(message: object, args: Any) -> str:

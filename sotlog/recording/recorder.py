@@ -3,8 +3,8 @@
 import itertools
 import os
 import time
-from collections.abc import Hashable, Mapping
-from types import CodeType
+from collections.abc import Callable, Hashable, Mapping
+from types import CodeType, FrameType
 from typing import Any
 
 import orjson
@@ -21,6 +21,7 @@ from sotlog.recording.launchers import rank_of
 from sotlog.recording.limits import EVENT, IR_EVENT, fits, is_cut, limit_of
 from sotlog.recording.masking import DIGITS, masker
 from sotlog.recording.objects import described
+from sotlog.recording.origins import trampolines
 from sotlog.recording.output import Output
 from sotlog.recording.session import position, session, this_thread
 from sotlog.recording.values import digest, message_text, plain, plain_columns
@@ -35,6 +36,8 @@ ENCODING = (
 _MAX_OUTLINES = 4096
 _MAX_OUTLINE_BYTES = 1024
 _MAX_SITES = 20_000
+# `exec` can make code without end that all has one site.
+_MAX_CODES_PER_SHORTCUT = 256
 
 # Its time, depth, kind and fields.
 PlainEvent = tuple[int, int, str, dict[str, Any]]
@@ -51,8 +54,9 @@ class Recording:
         run = run._replace(manifest=run.manifest._replace(run=plain(run.manifest.run)))
         self.output = Output(run, layout.new_process_name(rank_of(os.environ), pid or os.getpid()))
         self.counter = itertools.count()
-        # The logger's way to a site number: by logger and level, then by bytecode offset.
-        self.shortcuts: dict[str, dict[int, list[tuple[CodeType, Any]]]] = {}
+        # Site numbers by logger and level, then by bytecode offset, then by the code's identity,
+        # because hashing a code object takes longer than the rest of a log call.
+        self.shortcuts: dict[Hashable, dict[int, list[tuple[CodeType, int]]]] = {}
         self._sites: dict[Site, int] = {}
         self._site_numbers = itertools.count(1)
         self._settings: dict[str, str] = {}
@@ -72,8 +76,8 @@ class Recording:
                 pass_on(error)
                 self.store(record)
 
-    def log(self, site: Site, message: object, fields: dict[str, Any]) -> None:
-        self._append(None, self.site_number(site), fields, message_text(message))
+    def log(self, site_number: int, message: object, fields: dict[str, Any]) -> None:
+        self._append(None, site_number, fields, message_text(message))
 
     def log_at(self, stamp: Stamp, site: Site, message: str) -> None:
         """A line that was printed at another time, or by another process."""
@@ -118,6 +122,21 @@ class Recording:
                 self.output.preamble.append(line)
                 self.output.append(line)
             self._sites[site] = number
+        return number
+
+    def site_number_at(
+        self, caller: FrameType, key: Hashable, site_of: Callable[..., Site], *arguments: object
+    ) -> int:
+        """The number of `site_of(caller, *arguments)`, worked out once for each place and key."""
+        code, by_offset = caller.f_code, self.shortcuts.setdefault(key, {})
+        candidates = by_offset.setdefault(caller.f_lasti, [])
+        for known_code, number in candidates:
+            if known_code is code:
+                return number
+        with Untraced():
+            number = self.site_number(site_of(caller, *arguments))
+        if code not in trampolines:
+            candidates[_MAX_CODES_PER_SHORTCUT:] = [(code, number)]
         return number
 
     def _append(self, time_ns: int | None, *content: object) -> None:
@@ -222,7 +241,7 @@ class Recorder:
 
     def log(self, site: Site, message: object, fields: dict[str, Any]) -> None:
         if recording := self.active():
-            recording.log(site, message, fields)
+            recording.log(recording.site_number(site), message, fields)
 
     def report(self, problem: str, topic: str | None = None) -> None:
         """A problem of sotlog's own becomes an event and a line on stderr, once."""

@@ -171,10 +171,11 @@ def _record_end(recording: "Recording", ending: Ending | None) -> None:
 
         recording.output.check()
         site = Site("python", None, "critical", None, None, None, None)
-        recording.log(site, plain(error), {"exception": exception_text(error)})
-    fields = (ending or _own_ending(error))._asdict()
+        fields = {"exception": exception_text(error)}
+        recording.log(recording.site_number(site), plain(error), fields)
+    end = (ending or _own_ending(error))._asdict()
     recording.output.check()
-    recording.event("process_end", {key: item for key, item in fields.items() if item is not None})
+    recording.event("process_end", {key: item for key, item in end.items() if item is not None})
 
 
 def never_raise(action: Callable[[], None]) -> None:

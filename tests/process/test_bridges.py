@@ -35,6 +35,26 @@ def test_logging(project):
     ]
 
 
+def test_one_line_may_serve_several_loggers_levels_and_callers(project):
+    source = """
+        import logging, structlog
+        logging.basicConfig(level="INFO")
+        def note(name, level):
+            logging.getLogger(name).log(level, "x", stacklevel=2)
+            structlog.get_logger().log(level, "x", logger=name)
+        for name, level in [("a", 20), ("a", 30), ("b", 20)] * 2:
+            note(name, level)
+            note(name, level)
+    """
+    project.record(source)
+    assert project.tuples("SELECT source, logger, level, line FROM logs") == [
+        row
+        for name, level in [("a", "info"), ("a", "warning"), ("b", "info")] * 2
+        for line in (7, 8)
+        for row in [("logging", name, level, line), ("structlog", name, level, 5)]
+    ]
+
+
 def test_a_relayed_record_is_recorded_once(project):
     rows = recorded_like_unrecorded(
         project,

@@ -2,6 +2,7 @@ import asyncio
 import inspect
 import logging
 import threading
+import weakref
 
 import pytest
 import structlog
@@ -32,6 +33,16 @@ def test_one_line_may_use_several_loggers_and_levels(live):
         method("x")
     expected = [("train", "info"), ("train", "debug"), ("other", "info"), (None, "info")]
     assert live.tuples("SELECT logger, level FROM logs") == expected * 2
+
+
+def test_code_that_is_made_without_end_is_not_kept(live):
+    codes = weakref.WeakSet()
+    for number in range(2_000):
+        code = compile(f"log.info('made', n={number})", "<string>", "exec")
+        exec(code)
+        codes.add(code)
+    assert len(codes) < 300
+    assert live.tuples("SELECT file, count(*) FROM logs GROUP BY file") == [("<string>", 2_000)]
 
 
 def test_structlog_conventions(live):
