@@ -10,7 +10,8 @@ from pathlib import Path
 from sotlog.core.errors import notify_once
 from sotlog.core.interruptions import pass_on
 
-_TIME_TO_SIGN_S = 0.02
+# For a rival that may have been killed.
+_LONGEST_WAIT_S = 2.0
 
 
 class Losses:
@@ -20,7 +21,7 @@ class Losses:
 
     def __init__(self) -> None:
         self.owner = os.getpid()
-        size = 8 * (2 * self._SLOTS + 1)
+        size = 8 * (3 * self._SLOTS + 1)
         try:
             cells = memoryview(mmap.mmap(-1, size)).cast("q")
         except OSError as error:
@@ -28,7 +29,9 @@ class Losses:
             cells = memoryview(bytearray(size)).cast("q")
         # A slot for each process, so that no lock is needed. Unseen are those after its last
         # stored event, for which a reader finds no gap in the numbers.
-        self._lost, self._unseen = cells[: self._SLOTS], cells[self._SLOTS : -1]
+        self._lost, self._unseen, self._would_warn = (
+            cells[part * self._SLOTS : (part + 1) * self._SLOTS] for part in range(3)
+        )
         self._warned = cells[-1:]
 
     def add(self, lost: int, unseen: int) -> None:
@@ -53,17 +56,25 @@ class Losses:
         return lost, unseen
 
     def warn(self, store: Path, error: OSError) -> None:
-        if self._warned[0]:
-            return
-        # Workers that fail together all get here. The last to sign speaks for them.
-        self._warned[0] = pid = os.getpid()
-        time.sleep(_TIME_TO_SIGN_S)
-        if self._warned[0] == pid:
+        if not self._warned[0] and self._wins_the_word():
+            self._warned[0] = 1
             notify_once(
                 f"cannot write to {store}: {error.strerror}. "
                 "The program goes on, and the events that are lost are counted.",
                 topic="write",
             )
+
+    def _wins_the_word(self) -> bool:
+        """Of workers that fail together, each gives way to lower slots and waits for higher."""
+        slot, deadline = os.getpid() % self._SLOTS, time.monotonic() + _LONGEST_WAIT_S
+        self._would_warn[slot] = 1
+        if any(self._would_warn[:slot]):
+            self._would_warn[slot] = 0
+            return False
+        higher = self._would_warn[slot + 1 :]
+        while any(higher) and not self._warned[0] and time.monotonic() < deadline:
+            time.sleep(0.001)
+        return not self._warned[0]
 
 
 @functools.cache

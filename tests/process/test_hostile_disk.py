@@ -128,6 +128,33 @@ def test_workers_that_begin_together_give_one_warning(project):
     assert 4000 < counted_at_exit(result, "Not a directory") <= 4000 + 5 * OWN_EVENTS
 
 
+def test_a_worker_that_is_held_up_on_any_line_adds_no_second_warning(project):
+    source = """
+        import itertools, os, pathlib, sys, time
+        from sotlog.recording.losses import Losses
+
+        def worker(losses, delay_s, held_at):
+            lines = itertools.count()
+            def trace(frame, event, _):
+                if frame.f_globals["__name__"] == Losses.__module__:
+                    time.sleep(0.2 * (next(lines) == held_at))
+                    return trace
+            if os.fork() == 0:
+                time.sleep(delay_s)
+                sys.settrace(trace)
+                losses.warn(pathlib.Path(str(attempt)), OSError(28, "full"))
+                os._exit(0)
+
+        for attempt, (line, order) in enumerate(itertools.product(range(16), (1, -1))):
+            losses = Losses()
+            for role in [(0, line), (0.05, None)][::order]:
+                worker(losses, *role)
+            os.wait(), os.wait()
+    """
+    warned = re.findall(r"cannot write to (\d+)", project.record(source, SOTLOG=None).stderr)
+    assert warned == list(map(str, range(32)))
+
+
 @pytest.mark.parametrize(
     ("setup", "later"),
     [("", 0), ("", 5), ("", 3000), (PLAIN_WRITES, 5)],
