@@ -388,42 +388,60 @@ def test_a_finalizer_opens_a_segment_after_the_end(project):
     assert_whole(project)
 
 
-STUCK_IN_A_WRITE = """
-    stuck = threading.Event()
-    def write(*arguments):
-        os.pwrite = real_write
-        stuck.set()
-        threading.Event().wait()
-    def get_stuck():
-        os.pwrite = write
+def test_a_daemon_thread_that_never_finishes_its_write_does_not_hang_the_exit(project):
+    source = """
+        stuck = threading.Event()
+        def write(*arguments):
+            os.pwrite = real_write
+            stuck.set()
+            threading.Event().wait()
+        log.info("first")
+        real_write, os.pwrite = os.pwrite, write
         threading.Thread(target=log.info, args=["stuck"], daemon=True).start()
         stuck.wait()
-    real_write = os.pwrite
-    log.info("first")
-"""
-
-
-def test_a_daemon_thread_that_never_finishes_its_write_does_not_hang_the_exit(project):
-    record(project, STUCK_IN_A_WRITE + "    get_stuck()", PLAIN_WRITES)
+    """
+    record(project, source, PLAIN_WRITES)
     assert project.tuples("SELECT status, lost_events FROM runs") == [("finished", 1)]
 
 
-def test_a_finalizer_does_not_wait_for_a_daemon_thread_that_the_exit_has_stopped(project):
-    # Python has stopped the thread by then, and from 3.15 raises at the attempt to wait.
+@WAYS_TO_WRITE
+def test_a_finalizer_logs_wherever_the_exit_has_stopped_a_daemon_thread(project, setup):
     source = """
-    import atexit, types
-    class Late:
-        def __del__(self, info=log.info):
-            info("finalizer")
-    sys.modules["holder"] = types.ModuleType("holder")
-    sys.modules["holder"].late = Late()
-    atexit._run_exitfuncs()
-    log.info("after the end")
-    get_stuck()
-    output._PATIENCE_S = 1000
+        import atexit, types
+        class Late:
+            def __init__(self, n):
+                self.n = n
+            def __del__(self, info=log.info):
+                info("finalizer", n=self.n)
+        def stop():
+            over.set()
+            threading.Event().wait()
+        def call():
+            log.info("chatter", n=0)
+        def chatter():
+            at_step(n, stop, call)
+            os._exit(1)
+        call()
+        # Waiting for that thread would never end, and from Python 3.15 it raises.
+        output._PATIENCE_S = 1000
+        for n in itertools.count():
+            if os.fork() == 0:
+                signal.alarm(60)
+                atexit._run_exitfuncs()
+                call()
+                sys.modules["holder"] = types.ModuleType("holder")
+                sys.modules["holder"].late = Late(n)
+                over = threading.Event()
+                threading.Thread(target=chatter, daemon=True).start()
+                over.wait()
+                sys.exit()
+            if os.wait()[1]:
+                break
+        print(n)
     """
-    record(project, STUCK_IN_A_WRITE + source, PLAIN_WRITES)
-    assert project.column("SELECT message FROM logs") == ["first", "after the end", "finalizer"]
+    steps = int(record(project, source, NO_SEALER, setup))
+    assert steps > 5
+    assert logged(project)["finalizer"] == list(range(steps))
 
 
 @MAPPED_AND_PLAIN
