@@ -76,6 +76,6 @@ def bridge_rows(folder: Path) -> Iterator[Row]:
             switch: functools.partial(workload, *arguments, folder=folder, SOTLOG=switch)
             for switch in "10"
         }
-        on, off = in_turns(measure, rounds=5).values()
+        on, off = in_turns(measure, rounds=21).values()
         times = f"{on:,.0f} ns", f"off {off:,.0f} ns"
         yield Row(f"a call through {library}, recorded", *times, f"{on - off:+,.0f} ns")

@@ -56,7 +56,7 @@ class Losses:
         return lost, unseen
 
     def warn(self, store: Path, error: OSError) -> None:
-        if not self._warned[0] and self._wins_the_word():
+        if not self._warned[0] and self._is_chosen_to_warn():
             self._warned[0] = 1
             notify_once(
                 f"cannot write to {store}: {error.strerror}. "
@@ -64,7 +64,7 @@ class Losses:
                 topic="write",
             )
 
-    def _wins_the_word(self) -> bool:
+    def _is_chosen_to_warn(self) -> bool:
         """Of workers that fail together, each gives way to lower slots and waits for higher."""
         slot, deadline = os.getpid() % self._SLOTS, time.monotonic() + _LONGEST_WAIT_S
         self._would_warn[slot] = 1

@@ -28,6 +28,7 @@ class _Translation(Simulation):
     graph: tuple[Spot, str, str] | None = None
     # Level 3 says whether the frame got new code.
     status: str | None = None
+    # Whether the log has that level.
     owes_status: bool = False
     ended_at: Spot | None = None
     symbols: set[str] = field(default_factory=set)
