@@ -12,9 +12,8 @@ from typing import Any
 from sotlog.adapters.compiler import secrets
 from sotlog.adapters.hooks import contained
 from sotlog.adapters.paddle.internals import FRAMEWORK, module, rebind
-from sotlog.recording.messages import brace_formatted, site_at
+from sotlog.recording.messages import brace_formatted, site_of
 from sotlog.recording.objects import described
-from sotlog.recording.origins import origin_of
 from sotlog.recording.recorder import recorder
 from sotlog.recording.session import session
 
@@ -62,7 +61,7 @@ def _recording_stdout(caller: FrameType, level: int, echo: bool) -> Iterator[Non
 def _record(caller: FrameType, level: int | None, text: Callable[[], str]) -> None:
     with contained("recording a Paddle log call"):
         if message := text().rstrip():
-            site = site_at(origin_of(caller), FRAMEWORK, "sot", "debug")
+            site = site_of(caller, FRAMEWORK, "sot", "debug")
             recorder.log(site._replace(verbosity=level), message, {})
 
 
