@@ -420,7 +420,8 @@ def test_a_finalizer_logs_wherever_the_exit_has_stopped_a_daemon_thread(project,
             log.info("chatter", n=0)
         def chatter():
             at_step(n, stop, call)
-            os._exit(1)
+            os._exit(PAST_THE_LAST_STEP)
+        PAST_THE_LAST_STEP = 7
         call()
         # Waiting for that thread would never end, and from Python 3.15 it raises.
         output._PATIENCE_S = 1000
@@ -435,8 +436,9 @@ def test_a_finalizer_logs_wherever_the_exit_has_stopped_a_daemon_thread(project,
                 threading.Thread(target=chatter, daemon=True).start()
                 over.wait()
                 sys.exit()
-            if os.wait()[1]:
+            if status := os.waitstatus_to_exitcode(os.wait()[1]):
                 break
+        assert status == PAST_THE_LAST_STEP
         print(n)
     """
     steps = int(record(project, source, NO_SEALER, setup))
